@@ -1,0 +1,123 @@
+id: agentic-tool-loop
+kind: architecture
+name: Agentic tool loop
+description: One agent that calls tools in a loop, under a hard token ceiling
+tags: [agents, llm]
+stacks: [rust, python, typescript, node]
+requires: [boundaries]
+provides: [agent-loop]
+
+variables:
+  - name: provider
+    prompt: Model provider
+    help: The protocol to speak by default. A setting changes it at run time.
+    type: select
+    default: anthropic
+    choices:
+      - { value: anthropic, label: Anthropic Messages }
+      - { value: openai, label: OpenAI or any Chat Completions server }
+  - name: agentRole
+    prompt: Role of the single agent
+    help: Names its model and key settings, and its lines in the trace.
+    default: agent
+    pattern: "[A-Za-z][A-Za-z0-9_-]{0,31}"
+  - name: maxTurns
+    prompt: Turns per run
+    help: The single agent stops after this many model turns.
+    type: number
+    default: 12
+    min: 1
+    max: 1000
+  - name: maxTotalTokens
+    prompt: Tokens per run
+    help: The single agent's ceiling, for input and output together.
+    type: number
+    default: 200000
+    min: 1000
+    max: 1000000000
+  - name: maxOutputTokens
+    prompt: Output tokens per turn
+    help: The longest reply, thinking included.
+    type: number
+    default: 4096
+    min: 16
+    max: 1000000
+  - name: toolTimeoutSeconds
+    prompt: Seconds per tool call
+    help: A slower call goes back to the model as an error.
+    type: number
+    default: 30
+    min: 1
+    max: 86400
+  - name: sandboxMode
+    prompt: Tools that write
+    help: What happens when the model calls a tool that changes something.
+    type: select
+    default: deny
+    choices:
+      - { value: deny, label: Refuse the call }
+      - { value: dry-run, label: Trace the call but do not run it }
+      - { value: allow, label: Run the call }
+  - name: tools
+    prompt: Tools of your own
+    help: Each gets a module, a test and a line in the registry.
+    type: list
+    default: []
+    addAs: tool
+
+reserved:
+  - variable: solutionName
+    names: [agent, agents, durable, serve]
+    why: is the name of one of the project's commands
+  - variable: solutionName
+    when: stack == 'python'
+    names: [annotated-types, anyio, certifi, click, distro, docstring-parser, dotenv, grimp, h11, httpcore, httpx,
+            idna, iniconfig, jiter, packaging, pathspec, pluggy, pydantic-core, pygments, rich, sniffio, starlette,
+            tqdm, typing-extensions, typing-inspection]
+    why: is a package that the project's dependencies need
+  - variable: tools
+    names: [current-time, index, list-files, mcp, read-file, registry, search-files, spec, submit-plan,
+            submit-report, types, write-note]
+    why: is taken by the tool loop
+
+files:
+  - { from: "files/**" }
+  - { from: "files/{.gitignore,.env.example}", onConflict: append }
+
+  - { when: "stack == 'rust'", root: rust, from: "rust/**" }
+  - { when: "stack == 'rust'", root: rust, from: rust/Cargo.toml, onConflict: merge }
+  - { when: "stack == 'rust'", root: rust, from: rust/src/lib.rs, onConflict: append }
+  - { when: "stack == 'rust'", root: rust, from: "rust/**/*__tool.*", forEach: tools, as: tool }
+
+  - { when: "stack == 'python'", root: python/package, from: "python/package/**", to: "{{ project.packageDir }}" }
+  - { when: "stack == 'python'", root: python/package, from: "python/package/**/*__tool.*", to: "{{ project.packageDir }}", forEach: tools, as: tool }
+  - { when: "stack == 'python' and project.existing", root: python/marker, from: python/marker/__init__.py, to: "{{ project.packageDir }}", onConflict: skip }
+  - { when: "stack == 'python'", root: python, from: "python/tests/**" }
+  - { when: "stack == 'python'", root: python, from: "python/tests/**/*__tool.*", forEach: tools, as: tool }
+  - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
+
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**" }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**/*__tool.*", forEach: tools, as: tool }
+
+  # The run routes, on a base that serves HTTP.
+  - { when: "'http-server' in capabilities and stack == 'rust'", root: service/rust, from: "service/rust/**" }
+  - { when: "'http-server' in capabilities and stack == 'python'", root: service/python/package, from: "service/python/package/**", to: "{{ project.packageDir }}" }
+  - { when: "'http-server' in capabilities and stack == 'python'", root: service/python, from: "service/python/tests/**" }
+  - { when: "'http-server' in capabilities and stack == 'node'", root: service/typescript, from: "service/typescript/**" }
+  - { when: "'http-server' in capabilities", root: service/files, from: "service/files/**" }
+
+nextSteps:
+  - '{% import "partials/commands.jinja" as cmd %}{% if project.existing %}{{ cmd.install }}{% endif %}'
+  - '{% import "partials/commands.jinja" as cmd %}{{ cmd.test }}'
+  - >-
+    {% import "partials/commands.jinja" as cmd %}{% if "agent-team" not in capabilities -%}
+    {{ cmd.agent }} run "What limits the token budget?" --offline{% endif %}
+
+tests:
+  - { name: rust, base: rust, answers: { tools: [word-count] } }
+  - { name: python, base: python, answers: { tools: [word-count] } }
+  - { name: typescript, base: typescript, answers: { tools: [word-count] } }
+  - { name: rust-axum, base: rust-axum }
+  - { name: python-fastapi, base: python-fastapi }
+  - { name: node-hono, base: node-hono }

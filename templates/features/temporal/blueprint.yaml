@@ -1,0 +1,31 @@
+id: temporal
+kind: feature
+name: Temporal
+description: Team runs as Temporal workflows that survive a lost process
+tags: [agents, durability]
+stacks: [rust, python, typescript, node]
+requires: [agent-team]
+provides: [durable-runs]
+
+files:
+  - { from: "files/**" }
+
+  - { when: "stack == 'rust'", root: rust, from: "rust/**" }
+  - { when: "stack == 'rust'", root: rust, from: rust/Cargo.toml, onConflict: merge }
+
+  - { when: "stack == 'python'", root: python/package, from: "python/package/**", to: "{{ project.packageDir }}" }
+  - { when: "stack == 'python'", root: python, from: "python/tests/**" }
+  - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
+
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**" }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
+
+nextSteps:
+  - temporal server start-dev
+  - '{% import "partials/commands.jinja" as cmd %}{{ cmd.durable }} worker --offline'
+
+tests:
+  - { name: rust, base: rust }
+  - { name: python, base: python }
+  - { name: typescript, base: typescript }
+  - { name: node-hono, base: node-hono }
