@@ -1,0 +1,6 @@
+//! What the suites that run generated projects share.
+//!
+//! Declare it as `pub mod`, so that the parts a suite does not use are not dead code.
+
+pub mod process;
+pub mod project;

@@ -1,0 +1,211 @@
+//! Child processes with an environment that cannot reach a hosted model, and a deadline.
+
+use std::ffi::OsStr;
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{LazyLock, mpsc};
+use std::time::{Duration, Instant};
+use std::{env, fmt, fs, thread};
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use tempfile::NamedTempFile;
+
+pub const DUMMY_KEY: &str = "dummy-key-for-tests-7f3a91";
+
+/// Long enough for a busy machine: only a hang should reach it.
+pub const RUN_DEADLINE: Duration = Duration::from_secs(180);
+const BUILD_DEADLINE: Duration = Duration::from_secs(3600);
+
+const TELEMETRY_OFF: [(&str, &str); 3] = [
+    ("DO_NOT_TRACK", "1"),
+    ("TEMPORAL_VERSION_CHECK_DISABLED", "1"),
+    ("npm_config_update_notifier", "false"),
+];
+
+/// A loopback server that hangs up on everyone: the model of commands that should need none.
+static NO_MODEL: LazyLock<String> = LazyLock::new(|| {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().for_each(drop));
+    url
+});
+
+/// A generated program. It inherits only what is needed to find its interpreter.
+pub fn isolated(program: impl AsRef<OsStr>) -> Command {
+    inheriting(program, |name| ["PATH", "HOME", "TMPDIR"].contains(&name))
+}
+
+/// A compiler or package manager. It keeps the user's registry, proxy and certificate settings.
+pub fn toolchain(program: impl AsRef<OsStr>) -> Command {
+    const DROPPED: [&str; 5] = [
+        "ANTHROPIC_",
+        "OPENAI_",
+        "TEMPORAL_",
+        "VIRTUAL_ENV",
+        "PYTHONDONTWRITEBYTECODE",
+    ];
+    inheriting(program, |name| {
+        !DROPPED.iter().any(|prefix| name.starts_with(prefix))
+    })
+}
+
+fn inheriting(program: impl AsRef<OsStr>, keep: impl Fn(&str) -> bool) -> Command {
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(&keep)))
+        .envs(TELEMETRY_OFF)
+        .env("LANG", "C.UTF-8")
+        .env("ANTHROPIC_API_KEY", DUMMY_KEY)
+        .env("OPENAI_API_KEY", DUMMY_KEY);
+    use_model_server(&mut command, &NO_MODEL);
+    command
+}
+
+/// Points both protocols at the server at `url`.
+pub fn use_model_server(command: &mut Command, url: &str) {
+    command
+        .env("ANTHROPIC_BASE_URL", url)
+        .env("OPENAI_BASE_URL", format!("{url}/v1"));
+}
+
+/// Runs a command to its end, whatever its exit status.
+pub fn run(command: &mut Command) -> Finished {
+    Running::start(command).wait(BUILD_DEADLINE)
+}
+
+/// Runs a command that must exit 0.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> Finished {
+    let finished = run(command);
+    assert_eq!(finished.code, Some(0), "{finished}");
+    finished
+}
+
+/// Polls until `probe` gives a value.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(started.elapsed() < RUN_DEADLINE, "never happened: {what}");
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// A child in a process group of its own, which is killed if the test ends first.
+pub struct Running {
+    pub pid: Pid,
+    pub started: Instant,
+    name: String,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+    exit: mpsc::Receiver<(ExitStatus, Instant)>,
+    ended: Option<(ExitStatus, Instant)>,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self::start_with_stderr(command, None)
+    }
+
+    /// Like `start`, but stderr may go elsewhere, such as to a terminal.
+    pub fn start_with_stderr(command: &mut Command, elsewhere: Option<Stdio>) -> Self {
+        let words = [command.get_program()]
+            .into_iter()
+            .chain(command.get_args());
+        let words = words.map(|word| format!("{:.80}", word.to_string_lossy()));
+        let name = words.collect::<Vec<_>>().join(" ");
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let started = Instant::now();
+        let mut child = command
+            .stdin(Stdio::null())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(elsewhere.unwrap_or_else(|| stderr.reopen().unwrap().into()))
+            .process_group(0)
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot start `{name}`; is it installed? {error}"));
+        let pid = Pid::from_raw(child.id().try_into().unwrap());
+        let (sender, exit) = mpsc::channel();
+        thread::spawn(move || sender.send((child.wait().unwrap(), Instant::now())));
+        Self {
+            pid,
+            started,
+            name,
+            stdout,
+            stderr,
+            exit,
+            ended: None,
+        }
+    }
+
+    /// Signals the process alone, as a supervisor does.
+    pub fn signal(&self, signal: Signal) {
+        kill(self.pid, signal).unwrap();
+    }
+
+    /// Signals the process and its children, as a terminal does.
+    pub fn signal_group(&self, signal: Signal) {
+        killpg(self.pid, signal).unwrap();
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.ended = self.ended.or_else(|| self.exit.try_recv().ok());
+        self.ended.is_some()
+    }
+
+    pub fn stderr(&self) -> String {
+        text_of(&self.stderr)
+    }
+
+    #[track_caller]
+    pub fn wait(&mut self, deadline: Duration) -> Finished {
+        self.ended = self.ended.or_else(|| self.exit.recv_timeout(deadline).ok());
+        let Some((status, at)) = self.ended else {
+            panic!("`{}` still runs after {deadline:?}", self.name);
+        };
+        Finished {
+            name: self.name.clone(),
+            code: status.code(),
+            stdout: text_of(&self.stdout),
+            stderr: self.stderr(),
+            elapsed: at - self.started,
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("--- stderr of `{}`\n{:.4000}", self.name, self.stderr());
+        }
+        if !self.has_ended() && killpg(self.pid, Signal::SIGKILL).is_ok() {
+            self.ended = self.exit.recv().ok();
+        }
+    }
+}
+
+fn text_of(file: &NamedTempFile) -> String {
+    String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()
+}
+
+pub struct Finished {
+    name: String,
+    /// `None` if a signal ended the process.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub elapsed: Duration,
+}
+
+impl fmt::Display for Finished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "`{}` exited with {:?}", self.name, self.code)?;
+        writeln!(f, "--- stdout\n{:.12000}", self.stdout)?;
+        write!(f, "--- stderr\n{:.12000}", self.stderr)
+    }
+}
