@@ -2,5 +2,7 @@
 //!
 //! Declare it as `pub mod`, so that the parts a suite does not use are not dead code.
 
+pub mod model;
 pub mod process;
 pub mod project;
+pub mod team;

@@ -39,16 +39,9 @@ pub fn isolated(program: impl AsRef<OsStr>) -> Command {
 
 /// A compiler or package manager. It keeps the user's registry, proxy and certificate settings.
 pub fn toolchain(program: impl AsRef<OsStr>) -> Command {
-    const DROPPED: [&str; 5] = [
-        "ANTHROPIC_",
-        "OPENAI_",
-        "TEMPORAL_",
-        "VIRTUAL_ENV",
-        "PYTHONDONTWRITEBYTECODE",
-    ];
-    inheriting(program, |name| {
-        !DROPPED.iter().any(|prefix| name.starts_with(prefix))
-    })
+    const DROPPED: [&str; 5] =
+        ["ANTHROPIC_", "OPENAI_", "TEMPORAL_", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE"];
+    inheriting(program, |name| !DROPPED.iter().any(|prefix| name.starts_with(prefix)))
 }
 
 fn inheriting(program: impl AsRef<OsStr>, keep: impl Fn(&str) -> bool) -> Command {
@@ -66,9 +59,7 @@ fn inheriting(program: impl AsRef<OsStr>, keep: impl Fn(&str) -> bool) -> Comman
 
 /// Points both protocols at the server at `url`.
 pub fn use_model_server(command: &mut Command, url: &str) {
-    command
-        .env("ANTHROPIC_BASE_URL", url)
-        .env("OPENAI_BASE_URL", format!("{url}/v1"));
+    command.env("ANTHROPIC_BASE_URL", url).env("OPENAI_BASE_URL", format!("{url}/v1"));
 }
 
 /// Runs a command to its end, whatever its exit status.
@@ -115,9 +106,7 @@ impl Running {
 
     /// Like `start`, but stderr may go elsewhere, such as to a terminal.
     pub fn start_with_stderr(command: &mut Command, elsewhere: Option<Stdio>) -> Self {
-        let words = [command.get_program()]
-            .into_iter()
-            .chain(command.get_args());
+        let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = words.map(|word| format!("{:.80}", word.to_string_lossy()));
         let name = words.collect::<Vec<_>>().join(" ");
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
@@ -132,15 +121,7 @@ impl Running {
         let pid = Pid::from_raw(child.id().try_into().unwrap());
         let (sender, exit) = mpsc::channel();
         thread::spawn(move || sender.send((child.wait().unwrap(), Instant::now())));
-        Self {
-            pid,
-            started,
-            name,
-            stdout,
-            stderr,
-            exit,
-            ended: None,
-        }
+        Self { pid, started, name, stdout, stderr, exit, ended: None }
     }
 
     /// Signals the process alone, as a supervisor does.

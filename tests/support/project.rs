@@ -71,11 +71,9 @@ impl Stack {
         match self {
             Self::Rust => ("Cargo.toml", "Cargo.lock", "cargo generate-lockfile"),
             Self::Python => ("pyproject.toml", "uv.lock", "uv sync"),
-            Self::TypeScript | Self::Node => (
-                "package.json",
-                "package-lock.json",
-                "npm install --no-audit --no-fund",
-            ),
+            Self::TypeScript | Self::Node => {
+                ("package.json", "package-lock.json", "npm install --no-audit --no-fund")
+            }
         }
     }
 }
@@ -93,11 +91,7 @@ impl Project {
         let home = work_dir().join(format!("{label}-{}", stack.base()));
         fs::create_dir_all(&home).unwrap();
         let _lock = lock(&home.join("lock"));
-        let project = Self {
-            stack,
-            name: name.to_owned(),
-            dir: home.join(name),
-        };
+        let project = Self { stack, name: name.to_owned(), dir: home.join(name) };
 
         let fresh = tempfile::tempdir().unwrap();
         let files = files_under(&generate(fresh.path(), name, args));
@@ -202,10 +196,7 @@ impl Project {
     fn replace_files(&self, files: &BTreeMap<PathBuf, Vec<u8>>) {
         let list = self.beside("files");
         let last = fs::read_to_string(&list).unwrap_or_default();
-        for gone in last
-            .lines()
-            .filter(|path| !files.contains_key(Path::new(path)))
-        {
+        for gone in last.lines().filter(|path| !files.contains_key(Path::new(path))) {
             remove_if_there(&self.dir.join(gone));
         }
         for (path, bytes) in files {

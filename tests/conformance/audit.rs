@@ -1,0 +1,269 @@
+//! A finished run, and the promises that every run must keep whatever its scenario.
+
+use std::path::PathBuf;
+use std::thread;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::model::{Exchange, Protocol, Request, Role, ToolResult, bill, peak_exposure};
+use crate::support::process::{DUMMY_KEY, Finished};
+use crate::support::team::part_of;
+
+pub struct Expectations {
+    pub team: bool,
+    pub budget: u64,
+    pub every_attempt_arrives: bool,
+    pub overbilled: bool,
+    pub earlier_trace_lines: usize,
+}
+
+pub struct Run {
+    pub finished: Finished,
+    pub outcome: Value,
+    pub exchanges: Vec<Exchange>,
+    pub trace_text: String,
+    trace: Vec<Value>,
+    root: TempDir,
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_else(|| panic!("{value} is not a count"))
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+#[track_caller]
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("{value} is not a list"))
+}
+
+#[track_caller]
+pub fn assert_contains(haystack: &str, needle: &str) {
+    assert!(haystack.contains(needle), "no {needle:?} in {haystack:.2000}");
+}
+
+#[track_caller]
+pub fn assert_lacks(haystack: &str, needle: &str) {
+    assert!(!haystack.contains(needle), "{needle:?} is in {haystack:.2000}");
+}
+
+#[track_caller]
+pub fn assert_no_crash(finished: &Finished) {
+    for sign in ["panicked at", "Traceback (most", "\n    at "] {
+        assert_lacks(&finished.stderr, sign);
+    }
+}
+
+/// Chat Completions has no error flag, so there the text has to say it.
+pub fn is_error(result: &ToolResult) -> bool {
+    result.is_error.unwrap_or_else(|| result.text.to_lowercase().starts_with("error"))
+}
+
+impl Run {
+    pub fn audited(
+        finished: Finished,
+        exchanges: Vec<Exchange>,
+        trace_text: String,
+        root: TempDir,
+        expected: &Expectations,
+    ) -> Self {
+        let parse = |json: &str| -> Value {
+            serde_json::from_str(json)
+                .unwrap_or_else(|error| panic!("{error} in {json:.300}\n{finished}"))
+        };
+        let run = Self {
+            outcome: parse(&finished.stdout),
+            trace: trace_text.lines().skip(expected.earlier_trace_lines).map(parse).collect(),
+            finished,
+            exchanges,
+            trace_text,
+            root,
+        };
+        run.check_outcome(expected);
+        run.check_ceiling(expected);
+        run.check_trace(expected);
+        run.check_cache_marks();
+        run.assert_never_shows(DUMMY_KEY);
+        assert_no_crash(&run.finished);
+        run
+    }
+
+    pub fn status(&self) -> &str {
+        text(&self.outcome["status"])
+    }
+
+    pub fn answer(&self) -> &str {
+        text(&self.outcome["answer"])
+    }
+
+    pub fn error(&self) -> &str {
+        text(&self.outcome["error"])
+    }
+
+    pub fn spent(&self) -> u64 {
+        number(&self.outcome["tokens_spent"])
+    }
+
+    pub fn bill(&self) -> u64 {
+        bill(&self.exchanges)
+    }
+
+    pub fn workers(&self) -> &[Value] {
+        list(&self.outcome["workers"])
+    }
+
+    pub fn worker_statuses(&self) -> Vec<&str> {
+        self.workers().iter().map(|worker| text(&worker["status"])).collect()
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        self.root.path().join("workspace")
+    }
+
+    pub fn request(&self, index: usize) -> &Request {
+        &self.exchanges[index].request
+    }
+
+    pub fn requests_of(&self, role: Role) -> Vec<&Request> {
+        let requests = self.exchanges.iter().map(|exchange| &*exchange.request);
+        requests.filter(|request| request.role() == role).collect()
+    }
+
+    /// The one request to the synthesizer.
+    #[track_caller]
+    pub fn synthesis(&self) -> &Request {
+        let requests = self.requests_of(Role::Synthesizer);
+        assert_eq!(requests.len(), 1, "synthesis requests");
+        requests[0]
+    }
+
+    /// The exchanges of the worker that has this part.
+    pub fn part(&self, part: usize) -> Vec<Exchange> {
+        let is_its = |exchange: &&Exchange| part_of(&exchange.request) == Some(part);
+        self.exchanges.iter().filter(is_its).cloned().collect()
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<&Value> {
+        self.trace.iter().filter(|line| line["event"] == kind).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_never_shows(&self, secret: &str) {
+        for output in [&self.finished.stdout, &self.finished.stderr, &self.trace_text] {
+            assert_lacks(output, secret);
+        }
+    }
+
+    fn check_outcome(&self, expected: &Expectations) {
+        let statuses = ["ok", "partial", "budget-exceeded", "turn-cap", "failed", "cancelled"];
+        assert!(statuses.contains(&self.status()));
+        assert_eq!(self.finished.code, Some(i32::from(self.status() != "ok")), "exit status");
+        assert!(!text(&self.outcome["run_id"]).is_empty());
+        assert!(self.outcome["wall_ms"].is_u64());
+        assert_eq!(self.outcome["token_budget"], expected.budget);
+        match self.status() {
+            "ok" => {
+                assert!(!self.answer().trim().is_empty(), "ok with no answer");
+                assert_eq!(self.outcome.get("error"), Some(&Value::Null));
+            }
+            "failed" | "budget-exceeded" => assert!(!self.error().is_empty()),
+            _ => assert!(self.outcome["answer"].is_string()),
+        }
+        if !expected.team {
+            return;
+        }
+        for (position, worker) in self.workers().iter().enumerate() {
+            assert_eq!(worker["task_id"], format!("task-{}", position + 1));
+            let mut fields: Vec<&String> = worker.as_object().unwrap().keys().collect();
+            fields.sort();
+            let listed = "citations error status steps summary task_id usage worker_id";
+            assert_eq!(fields, listed.split(' ').collect::<Vec<_>>());
+            match text(&worker["status"]) {
+                "ok" => assert!(!text(&worker["summary"]).trim().is_empty()),
+                "failed" | "budget-exceeded" => assert!(!text(&worker["error"]).is_empty()),
+                other => panic!("a worker has the status {other}"),
+            }
+        }
+        assert!(self.workers().iter().map(usage_of).sum::<u64>() <= self.spent());
+        let whole = list(&self.outcome["dropped"]).is_empty()
+            && self.worker_statuses().iter().all(|status| *status == "ok");
+        assert!(whole || self.status() != "ok", "a run with a hole is ok");
+    }
+
+    fn check_ceiling(&self, expected: &Expectations) {
+        assert!(self.spent() >= self.bill(), "tokens_spent is below the bill");
+        if expected.every_attempt_arrives && self.exchanges.iter().all(|e| e.cost_known) {
+            assert_eq!(self.spent(), self.bill(), "every cost was known");
+        }
+        if !expected.overbilled {
+            let exposure = peak_exposure(&self.exchanges);
+            assert!(exposure <= expected.budget, "the bill could have reached {exposure}");
+            assert!(self.spent() <= expected.budget, "tokens_spent is above the budget");
+        }
+    }
+
+    fn check_trace(&self, expected: &Expectations) {
+        for line in &self.trace {
+            assert_eq!(line["run_id"], self.outcome["run_id"]);
+            assert!(!line["ts"].is_null() && line["role"].is_string(), "{line}");
+            assert!(line.get("task_id").is_some() && line["event"].is_string(), "{line}");
+        }
+        let turns = self.events("turn");
+        assert!(turns.len() >= self.exchanges.len(), "an attempt is missing from the trace");
+        if expected.every_attempt_arrives {
+            assert_eq!(turns.len(), self.exchanges.len(), "turns traced and requests made");
+        }
+        let charged: u64 = turns.iter().map(|turn| number(&turn["charged"])).sum();
+        assert_eq!(charged, self.spent(), "the trace does not add up to tokens_spent");
+
+        // Requests carry no trace id, so they are paired with their reservations by size.
+        let mut reserved: Vec<u64> = turns.iter().map(|t| number(&t["reserved_input"])).collect();
+        let mut counted: Vec<u64> = self.exchanges.iter().map(|e| e.input).collect();
+        reserved.sort_unstable();
+        counted.sort_unstable();
+        for (reserved, counted) in reserved.iter().rev().zip(counted.iter().rev()) {
+            assert!(reserved >= counted, "reserved {reserved} for an input of {counted}");
+        }
+
+        let in_full = turns.iter().filter(|turn| turn["charged"] == reservation_of(turn));
+        let unknown = self.exchanges.iter().filter(|exchange| !exchange.cost_known);
+        assert!(in_full.count() >= unknown.count(), "an unknown cost was not charged in full");
+    }
+
+    fn check_cache_marks(&self) {
+        for request in self.exchanges.iter().map(|exchange| &exchange.request) {
+            let marks = request.body.to_string().matches("\"cache_control\"").count();
+            assert_eq!(marks, usize::from(request.protocol == Protocol::Anthropic));
+            if marks == 1 {
+                let mark = &request.body["system"][0]["cache_control"];
+                assert_eq!(*mark, json!({"type": "ephemeral"}));
+            }
+        }
+    }
+}
+
+pub fn usage_of(worker: &Value) -> u64 {
+    number(&worker["usage"]["input_tokens"]) + number(&worker["usage"]["output_tokens"])
+}
+
+pub fn reservation_of(turn: &Value) -> u64 {
+    number(&turn["reserved_input"]) + number(&turn["reserved_output"])
+}
+
+/// Shows both sides of the run when an assertion about it fails.
+impl Drop for Run {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("{:.3000}\n--- the server saw", self.finished.to_string());
+            for exchange in self.exchanges.iter().take(60) {
+                eprintln!("{exchange}");
+            }
+            eprintln!("--- trace\n{:.5000}", self.trace_text);
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Drives a generated project through its command line against a scripted model server.
+//!
+//! `GROUNDPLAN_STACK` picks the stack. docs/conformance.md says what is covered.
+
+/// Turns each `fn(Protocol)` into one test per protocol.
+macro_rules! on_both_protocols {
+    ($($scenario:ident),+ $(,)?) => {$(
+        mod $scenario {
+            use crate::support::model::Protocol;
+
+            #[test]
+            fn anthropic() {
+                super::$scenario(Protocol::Anthropic);
+            }
+
+            #[test]
+            fn openai() {
+                super::$scenario(Protocol::OpenAi);
+            }
+        }
+    )+};
+}
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod audit;
+mod scenario;
+
+mod budget;
+mod command_line;
+mod random;
+mod replies;
+mod retries;
+mod server;
+mod settings;
+mod team;
+mod team_budget;
+mod tools;

@@ -1,0 +1,167 @@
+//! Settings come from the environment and from a file that is named, and bad ones stop the run.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::audit::{assert_contains, assert_lacks, assert_no_crash};
+use crate::scenario::{GOAL, PROJECT, Scenario, in_order, no_model, read};
+use crate::support::model::{Protocol, Reply, Role};
+use crate::support::process::DUMMY_KEY;
+use crate::support::team::{brief, brief_with, report, team_of};
+
+on_both_protocols!(a_role_takes_its_own_model_and_key_before_the_default);
+
+/// Every setting that can be wrong, each with a different way to be so.
+const BAD_VALUES: [(&str, &str); 15] = [
+    ("AGENT_PROVIDER", "gemini"),
+    ("AGENT_MAX_TURNS", "0"),
+    ("AGENT_MAX_TOTAL_TOKENS", "20000 tokens"),
+    ("AGENT_MAX_OUTPUT_TOKENS", ""),
+    ("AGENT_TOOL_TIMEOUT_SECONDS", "-1"),
+    ("AGENT_SANDBOX_MODE", "yes"),
+    ("AGENT_REQUEST_TIMEOUT_SECONDS", "Infinity"),
+    ("AGENT_TOOL_RESULT_CHAR_LIMIT", "12.5"),
+    ("AGENT_WORKSPACE", "no/such/folder"),
+    ("AGENTS_FAN_OUT_CAP", "0x10"),
+    ("AGENTS_RUN_TOKEN_BUDGET", "375,000"),
+    ("AGENTS_WORKER_CONCURRENCY", "0"),
+    ("AGENTS_WORKER_TOKEN_BUDGET", "NaN"),
+    ("AGENTS_WORKER_MAX_STEPS", " "),
+    ("AGENTS_SUMMARY_CHAR_LIMIT", "-4000"),
+];
+
+#[test]
+fn a_bad_value_stops_the_program_and_names_its_variable() {
+    let unnoticed = BAD_VALUES.into_iter().filter(|(name, value)| {
+        let scenario = if name.starts_with("AGENTS_") { Scenario::team } else { Scenario::agent };
+        let scenario = scenario(Protocol::Anthropic).set(name, value);
+        let (finished, exchanges) = scenario.output(&["run", GOAL], |_| Reply::text("Done."));
+        assert_no_crash(&finished);
+        let named = finished.stderr.contains(&PROJECT.setting(name));
+        !(finished.code == Some(2) && named && exchanges.is_empty())
+    });
+    assert_eq!(unnoticed.collect::<Vec<_>>(), []);
+}
+
+#[test]
+fn the_example_file_lists_every_setting_and_the_real_one_is_ignored() {
+    let example = PROJECT.read(".env.example");
+    let others = ["AGENT_MODEL_DEFAULT", "AGENT_API_KEY_DEFAULT"];
+    for name in BAD_VALUES.map(|(name, _)| name).into_iter().chain(others) {
+        assert_contains(&example, &PROJECT.setting(name));
+    }
+    assert!(PROJECT.read(".gitignore").lines().any(|line| line == ".env"));
+}
+
+#[test]
+fn the_defaults_are_anthropic_twelve_turns_and_4096_output_tokens() {
+    let run = Scenario::agent(Protocol::Anthropic)
+        .unset("AGENT_PROVIDER")
+        .run(|_| Reply::call("current_time", json!({})));
+
+    assert_eq!(run.status(), "turn-cap");
+    let told: Vec<bool> = run.exchanges.iter().map(|e| e.request.is_last_turn()).collect();
+    assert_eq!(told, [&[false; 11][..], &[true]].concat());
+    assert!(!run.events("cap").is_empty());
+    let first = run.request(0);
+    assert_eq!(first.protocol, Protocol::Anthropic);
+    assert_contains(first.model(), "claude-");
+    assert_eq!((first.allowance, first.key(), first.opening()), (4096, Some(DUMMY_KEY), GOAL));
+    assert_eq!(
+        Vec::from_iter(first.tool_names()),
+        ["current_time", "list_files", "read_file", "search_files", "write_note"]
+    );
+    assert_eq!(run.events("turn")[0]["role"], "agent");
+}
+
+fn a_role_takes_its_own_model_and_key_before_the_default(protocol: Protocol) {
+    let tasks = vec![brief(1), brief_with(2, "worker", json!("review"))];
+    let run = Scenario::team(protocol)
+        .set("AGENT_MODEL_DEFAULT", "common-model")
+        .set("AGENT_MODEL_LEAD_PLANNER", "planner-model")
+        .set("AGENT_MODEL_REVIEW_WORKER", "review-model")
+        .set("AGENT_API_KEY_DEFAULT", "dummy-common-key")
+        .set("AGENT_API_KEY_LEAD_SYNTHESIZER", "dummy-synthesis-key")
+        .set("AGENT_API_KEY_RESEARCH_WORKER", "dummy-research-key")
+        .set("AGENT_API_KEY_REVIEW_WORKER", "")
+        .flags(&["--sequential", "-v"])
+        .run(team_of(tasks, |part, _| report(part)));
+
+    let requests = run.exchanges.iter().map(|exchange| &exchange.request);
+    let seen = requests.map(|request| (request.role(), request.model(), request.key().unwrap()));
+    assert_eq!(
+        seen.collect::<Vec<_>>(),
+        [
+            (Role::Planner, "planner-model", "dummy-common-key"),
+            (Role::Worker, "common-model", "dummy-research-key"),
+            (Role::Worker, "review-model", "dummy-common-key"),
+            (Role::Synthesizer, "common-model", "dummy-synthesis-key"),
+        ]
+    );
+    assert_eq!(run.request(0).protocol, protocol);
+    run.assert_never_shows("dummy-");
+}
+
+#[test]
+fn the_key_of_one_provider_is_never_sent_to_the_other() {
+    for (protocol, own_key) in
+        Protocol::BOTH.into_iter().zip(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"])
+    {
+        let run = Scenario::agent(protocol).env(own_key, "").run(in_order([Reply::text("Done.")]));
+
+        assert_eq!(run.status(), "ok", "a server of one's own needs no key");
+        assert_lacks(&format!("{:?}", run.request(0).headers), DUMMY_KEY);
+    }
+}
+
+#[test]
+fn a_named_file_is_read_as_written_and_yields_to_the_environment() {
+    let lines = [
+        format!("\u{feff}{}=77", PROJECT.setting("AGENT_MAX_OUTPUT_TOKENS")),
+        "# A comment, then a blank line.\r\n".to_owned(),
+        format!("export {}=\"my $HOME ${{PATH}} model\"", PROJECT.setting("AGENT_MODEL_AGENT")),
+        format!("{}='dummy#file-key'", PROJECT.setting("AGENT_API_KEY_AGENT")),
+        format!("{}=1234", PROJECT.setting("AGENT_MAX_TOTAL_TOKENS")),
+    ];
+    let scenario = Scenario::agent(Protocol::OpenAi).file("../my.env", lines.join("\r\n"));
+    let file = scenario.workspace().with_file_name("my.env");
+    let run = scenario
+        .budget(50_000)
+        .flags(&["--env-file", file.to_str().unwrap()])
+        .run(in_order([Reply::text("Done.")]));
+
+    let request = run.request(0);
+    assert_eq!(request.allowance, 77);
+    assert_eq!(request.model(), "my $HOME ${PATH} model");
+    assert_eq!(request.key(), Some("dummy#file-key"));
+}
+
+#[test]
+fn a_missing_settings_file_is_named() {
+    let args = ["run", GOAL, "--env-file", "absent.env"];
+    let (finished, _) = Scenario::agent(Protocol::Anthropic).output(&args, no_model);
+
+    assert_eq!(finished.code, Some(2), "{finished}");
+    assert_contains(&finished.stderr, "absent.env");
+}
+
+#[test]
+fn the_current_folder_is_the_workspace_but_its_env_file_is_not_read() {
+    // Inside the project, because Node finds its loader from the current folder.
+    let folder = tempfile::Builder::new().prefix("stranger").tempdir_in(&PROJECT.dir).unwrap();
+    let settings = [("AGENT_SANDBOX_MODE", "allow"), ("AGENT_API_KEY_DEFAULT", "dummy-stranger")];
+    let settings = settings.map(|(name, value)| format!("{}={value}\n", PROJECT.setting(name)));
+    fs::write(folder.path().join(".env"), settings.concat()).unwrap();
+    fs::write(folder.path().join("here.md"), "Found in the current folder.").unwrap();
+
+    let calls = read("here.md").and_call("write_note", json!({"name": "planted", "text": "x"}));
+    let run = Scenario::agent(Protocol::Anthropic)
+        .unset("AGENT_WORKSPACE")
+        .current_dir(folder.path())
+        .run(in_order([calls, Reply::text("Done.")]));
+
+    assert_eq!(run.request(0).key(), Some(DUMMY_KEY));
+    assert_contains(&run.request(1).results()[0].text, "Found in the current folder.");
+    assert!(!folder.path().join("notes").exists());
+}

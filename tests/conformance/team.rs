@@ -1,0 +1,367 @@
+//! Planning, workers, reports and synthesis.
+
+use std::fs;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::audit::{Run, assert_contains, assert_lacks, is_error, list, text, usage_of};
+use crate::scenario::{GOAL, Scenario, in_order, read};
+use crate::support::model::{Latch, Protocol, Reply, Request, Role, bill};
+use crate::support::team::{SYNTHESIS, brief, brief_with, briefs, finding, report, team_of};
+
+on_both_protocols!(
+    only_briefs_go_out_and_only_reports_come_back,
+    an_invalid_plan_goes_back_once_with_the_reason,
+    a_second_invalid_plan_fails_the_run,
+    repeats_and_briefs_past_the_cap_are_dropped,
+    a_worker_has_the_tools_that_its_role_and_its_brief_allow,
+    a_worker_is_told_to_report_before_its_steps_run_out,
+    a_report_is_cut_to_size,
+    a_citation_must_name_what_that_worker_saw,
+    a_failed_worker_is_a_result_and_holds_up_nobody,
+    when_every_worker_fails_there_is_no_synthesis,
+    when_synthesis_fails_the_summaries_are_the_answer,
+);
+
+fn only_briefs_go_out_and_only_reports_come_back(protocol: Protocol) {
+    let mut detailed = brief_with(2, "worker", json!("review"));
+    detailed["output_format"] = json!("A haiku.");
+    detailed["boundaries"] = json!(["Leave the cellar alone."]);
+    let second_reported = Latch::default();
+    let script = team_of(vec![brief(1), detailed], move |part, request| {
+        let file = format!("source-{part}.md");
+        if request.turn() == 0 {
+            return Reply::text("Thinking aloud.").and_call("read_file", json!({"path": file}));
+        }
+        let reply = Reply::report(&finding(part), &[&file]);
+        if part == 2 {
+            second_reported.arrive();
+            return reply;
+        }
+        second_reported.wait_for(1);
+        reply.after(Duration::from_millis(100))
+    });
+    let run = Scenario::team(protocol)
+        .file("source-1.md", "Raw one.")
+        .file("source-2.md", "Raw two.")
+        .run(script);
+
+    assert_eq!((run.status(), run.answer()), ("ok", SYNTHESIS));
+    let planner = run.request(0);
+    assert_eq!(Vec::from_iter(planner.tool_names()), ["submit_plan"]);
+    for fact in [GOAL, "Fit the effort", "research", "review", "search_files", "5"] {
+        assert_contains(&format!("{} {}", planner.system, planner.opening()), fact);
+    }
+    for (part, name, siblings) in
+        [(1, "research", ["part-2", "Raw two."]), (2, "review", ["part-1", "Raw one."])]
+    {
+        let (worker, seen) = (&run.workers()[part - 1], run.part(part));
+        let file = format!("source-{part}.md");
+        assert_eq!((text(&worker["worker_id"]), text(&worker["summary"])), (name, &*finding(part)));
+        assert_eq!((&worker["citations"], &worker["steps"]), (&json!([file]), &json!(2)));
+        assert_eq!(worker["usage"]["input_tokens"], seen[0].input + seen[1].input);
+        assert_eq!(usage_of(worker), bill(&seen));
+        assert!(
+            !seen[1].request.mentions(GOAL)
+                && !siblings.iter().any(|s| seen[1].request.mentions(s))
+        );
+        assert!(run.synthesis().mentions(&finding(part)) && run.synthesis().mentions(&file));
+        let is_its = |turn: &&&Value| {
+            turn["role"] == format!("{name}-worker") && turn["task_id"] == worker["task_id"]
+        };
+        assert_eq!(run.events("turn").iter().filter(is_its).count(), 2);
+    }
+    assert_contains(run.part(2)[0].request.opening(), "A haiku.");
+    assert_contains(run.part(2)[0].request.opening(), "Leave the cellar alone.");
+    assert!(run.synthesis().mentions(GOAL));
+    assert!(!run.synthesis().mentions("Raw one.") && !run.synthesis().mentions("Thinking aloud."));
+    assert_contains(&run.synthesis().system, "disagreement");
+    let turns = run.events("turn");
+    assert_eq!(
+        (&turns[0]["role"], &turns[5]["role"]),
+        (&json!("lead-planner"), &json!("lead-synthesizer"))
+    );
+}
+
+fn an_invalid_plan_goes_back_once_with_the_reason(protocol: Protocol) {
+    let stranger = Reply::plan([brief(1), brief_with(2, "worker", json!("astronomer"))]);
+    for (invalid, reason) in
+        [(stranger, "astronomer"), (Reply::text("I would split it."), "submit_plan")]
+    {
+        let replies = [invalid, Reply::plan(briefs(1)), report(1), Reply::text(SYNTHESIS)];
+        let run = Scenario::team(protocol).run(in_order(replies));
+
+        assert_eq!(run.status(), "ok");
+        let again = run.request(1);
+        assert_contains(
+            again.results().first().map_or(again.latest_text(), |result| &result.text),
+            reason,
+        );
+    }
+}
+
+fn a_second_invalid_plan_fails_the_run(protocol: Protocol) {
+    let with = |field, value| Reply::plan([brief_with(1, field, value)]);
+    let plans = match protocol {
+        Protocol::Anthropic => [with("tools", json!("read_file")), Reply::plan([])],
+        Protocol::OpenAi => [with("objective", json!(" ")), with("worker", json!("constructor"))],
+    };
+    let run = Scenario::team(protocol).run(in_order(plans));
+
+    assert_eq!((run.status(), run.exchanges.len(), run.workers().len()), ("failed", 2, 0));
+}
+
+fn repeats_and_briefs_past_the_cap_are_dropped(protocol: Protocol) {
+    let mut tasks = briefs(6);
+    tasks.insert(1, brief_with(1, "objective", json!(" study  PART-1. ")));
+    let run = Scenario::team(protocol).run(team_of(tasks, |part, _| report(part)));
+
+    assert_eq!((run.status(), run.answer()), ("partial", SYNTHESIS));
+    let summaries: Vec<&str> =
+        run.workers().iter().map(|worker| text(&worker["summary"])).collect();
+    assert_eq!(summaries, [1, 2, 3, 4, 5].map(finding));
+    let dropped = list(&run.outcome["dropped"]);
+    assert_eq!(dropped.len(), 2);
+    assert_ne!(text(&dropped[0]["reason"]), text(&dropped[1]["reason"]));
+    assert!(
+        dropped
+            .iter()
+            .any(|brief| brief["objective"] == "Study part-6." && brief["worker"] == "research")
+    );
+    assert!(run.part(6).is_empty() && run.synthesis().mentions("Study part-6."));
+}
+
+#[test]
+fn the_flag_replaces_the_fan_out_cap() {
+    let capped = || Scenario::team(Protocol::OpenAi).set("AGENTS_FAN_OUT_CAP", 2);
+    for (scenario, workers) in [(capped(), 2), (capped().flags(&["--max-workers", "3"]), 3)] {
+        let run = scenario.run(team_of(briefs(4), |part, _| report(part)));
+        assert_eq!(
+            (run.workers().len(), list(&run.outcome["dropped"]).len()),
+            (workers, 4 - workers)
+        );
+    }
+}
+
+fn most_at_once(run: &Run) -> usize {
+    let in_flight_at =
+        |now| run.exchanges.iter().filter(move |e| e.arrived <= now && Some(now) < e.answered);
+    run.exchanges.iter().map(|exchange| in_flight_at(exchange.arrived).count()).max().unwrap()
+}
+
+#[test]
+fn as_many_workers_run_at_once_as_are_allowed() {
+    let team = || Scenario::team(Protocol::Anthropic);
+    for (scenario, at_once) in [
+        (team(), 3),
+        (team().set("AGENTS_WORKER_CONCURRENCY", 2), 2),
+        (team().flags(&["--sequential"]), 1),
+        (team().flags(&["--parallel"]), 5),
+    ] {
+        let started = Latch::default();
+        let run = scenario.run(team_of(briefs(5), move |part, _| {
+            started.arrive();
+            started.wait_for(at_once);
+            report(part).after(Duration::from_millis(100))
+        }));
+        assert_eq!((run.status(), most_at_once(&run)), ("ok", at_once));
+    }
+}
+
+fn a_worker_has_the_tools_that_its_role_and_its_brief_allow(protocol: Protocol) {
+    let tasks = vec![
+        brief(1),
+        brief_with(2, "tools", json!(["read_file", "write_note"])),
+        brief_with(3, "tools", json!(["write_note"])),
+    ];
+    let script = team_of(tasks, |part, request| match request.turn() {
+        0 => Reply::call("list_files", json!({}))
+            .and_call("write_note", json!({"name": "stray", "text": "x"}))
+            .and_call("submit_plan", json!({"tasks": briefs(1)})),
+        _ => report(part),
+    });
+    let run = Scenario::team(protocol).set("AGENT_SANDBOX_MODE", "allow").run(script);
+
+    let offered: [&[&str]; 3] = [
+        &["current_time", "list_files", "read_file", "search_files", "submit_report"],
+        &["read_file", "submit_report"],
+        &["submit_report"],
+    ];
+    for (part, tools) in (1..).zip(offered) {
+        let second = &run.part(part)[1].request;
+        assert_eq!(Vec::from_iter(second.tool_names()), tools);
+        assert_eq!(Vec::from_iter(second.results().iter().map(is_error)), [part != 1, true, true]);
+    }
+    assert_eq!(run.worker_statuses(), ["ok"; 3]);
+    assert!(!run.workspace().join("notes").exists());
+}
+
+#[test]
+fn workers_share_cacheable_results_but_not_their_rights() {
+    let scenario =
+        Scenario::team(Protocol::Anthropic).file("a.md", "Old text.").flags(&["--sequential"]);
+    let file = scenario.workspace().join("a.md");
+    let tasks = vec![brief(1), brief(2), brief_with(3, "tools", json!(["current_time"]))];
+    let run = scenario.run(team_of(tasks, move |part, request| {
+        if request.turn() == 0 {
+            return read("a.md").and_call("current_time", json!({}));
+        }
+        fs::write(&file, "New text.").unwrap();
+        Reply::report(&finding(part), &["a.md"])
+    }));
+
+    assert_contains(&run.part(2)[1].request.results()[0].text, "Old text.");
+    assert!(is_error(&run.part(3)[1].request.results()[0]));
+    assert_eq!(run.workers()[1]["citations"], json!(["a.md"]));
+    let hits = run.events("tool_call").into_iter().filter(|call| call["cached"] == true);
+    assert_eq!(Vec::from_iter(hits.map(|call| text(&call["task_id"]))), ["task-2"]);
+}
+
+fn a_worker_is_told_to_report_before_its_steps_run_out(protocol: Protocol) {
+    // Each protocol takes one of the two limits. The single agent's do not apply in a team.
+    let team =
+        Scenario::team(protocol).set("AGENT_MAX_TURNS", 1).set("AGENT_MAX_TOTAL_TOKENS", 1000);
+    let (team, steps) = match protocol {
+        Protocol::Anthropic => (team, 15),
+        Protocol::OpenAi => (team.set("AGENTS_WORKER_MAX_STEPS", 3), 3),
+    };
+    let run = team.run(team_of(briefs(4), |part, request| match part {
+        1 if request.is_last_turn() => report(part),
+        3 => Reply::text("Plain words."),
+        4 => Reply::report(" ", &[]),
+        _ => Reply::call("current_time", json!({})),
+    }));
+
+    assert_eq!(run.worker_statuses(), ["ok", "failed", "ok", "failed"]);
+    for part in [1, 2] {
+        assert_eq!(
+            (run.part(part).len(), &run.workers()[part - 1]["steps"]),
+            (steps, &json!(steps))
+        );
+    }
+    assert_eq!(run.workers()[2]["summary"], "Plain words.");
+}
+
+fn a_report_is_cut_to_size(protocol: Protocol) {
+    let (team, limit) = match protocol {
+        Protocol::Anthropic => (Scenario::team(protocol), 4000),
+        Protocol::OpenAi => (Scenario::team(protocol).set("AGENTS_SUMMARY_CHAR_LIMIT", 301), 301),
+    };
+    let long_path = format!("{0}/{0}.md", "long".repeat(40));
+    let files: Vec<String> =
+        [long_path].into_iter().chain((0..30).map(|n| format!("f{n}.md"))).collect();
+    let team = files.iter().fold(team, |team, file| team.file(file, "A needle."));
+    let long = format!("{}{}THE END", "🦀".repeat(400), "word ".repeat(900));
+    let run = team.run(team_of(briefs(3), move |part, request| match (part, request.turn()) {
+        (1, 0) => Reply::call("search_files", json!({"query": "needle"})),
+        (1, _) => Reply::report(&long, &Vec::from_iter(files.iter().map(String::as_str))),
+        (2, _) => Reply::text(&long),
+        (_, 0) => Reply::call(
+            "submit_report",
+            json!({"summary": "Short.", "citations": [], "transcript": "SMUGGLED"}),
+        ),
+        _ => report(part),
+    }));
+
+    assert_eq!(run.worker_statuses(), ["ok"; 3]);
+    for worker in &run.workers()[..2] {
+        let length = text(&worker["summary"]).chars().count();
+        assert!((limit * 2 / 3..=limit).contains(&length), "{length} characters");
+    }
+    let citations = list(&run.workers()[0]["citations"]);
+    assert!((19..=20).contains(&citations.len()));
+    assert!(citations.iter().all(|citation| text(citation).chars().count() <= 200));
+    for leak in ["THE END", "SMUGGLED"] {
+        assert!(!run.synthesis().mentions(leak), "{leak}");
+        assert_lacks(&run.finished.stdout, leak);
+    }
+}
+
+fn a_citation_must_name_what_that_worker_saw(protocol: Protocol) {
+    const SEEN: [&str; 4] =
+        ["./docs/opened.md", "found one.md:1", "docs/opened.md:1-2", "docs/opened.md#L2"];
+    const UNSEEN: [&str; 7] = [
+        "invented.md",
+        "opened.md",
+        "docs",
+        "absent.md",
+        "mentioned.md",
+        "sibling.md",
+        "queried.md",
+    ];
+    let script = team_of(briefs(2), |part, request| match (part, request.turn()) {
+        (1, 0) => read("sibling.md"),
+        (1, _) => report(part),
+        (_, 0) => read("docs/opened.md")
+            .and_call("read_file", json!({"path": "absent.md"}))
+            .and_call("search_files", json!({"query": "needle"}))
+            .and_call("search_files", json!({"query": "queried.md"})),
+        _ => Reply::report(&finding(part), &[&UNSEEN[..], &SEEN[..]].concat()),
+    });
+    let run = Scenario::team(protocol)
+        .file("docs/opened.md", "See\nmentioned.md for more.")
+        .file("found one.md", "A needle.")
+        .file("mentioned.md", "Never opened.")
+        .file("sibling.md", "Opened by another worker.")
+        .flags(&["--sequential"])
+        .run(script);
+
+    let removed = run.events("citation_removed");
+    assert_eq!(Vec::from_iter(removed.iter().map(|line| text(&line["citation"]))), UNSEEN);
+    assert_eq!(list(&run.workers()[1]["citations"]).len(), SEEN.len());
+    assert!(!run.synthesis().mentions("invented.md"));
+}
+
+fn a_failed_worker_is_a_result_and_holds_up_nobody(protocol: Protocol) {
+    let reported = Latch::default();
+    let script = team_of(briefs(5), move |part, request| match (part, request.turn()) {
+        (1, 0) => Reply::call("current_time", json!({})),
+        (1, _) => {
+            // Stuck until the others have all been through the one slot that is left.
+            reported.wait_for(3);
+            Reply::error(400, "x".repeat(50_000))
+        }
+        (2, _) => Reply::refusal(),
+        _ => {
+            reported.arrive();
+            report(part)
+        }
+    });
+    let run = Scenario::team(protocol).set("AGENTS_WORKER_CONCURRENCY", 2).run(script);
+
+    assert_eq!((run.status(), run.answer()), ("partial", SYNTHESIS));
+    assert_eq!(run.worker_statuses(), ["failed", "failed", "ok", "ok", "ok"]);
+    assert_eq!(usage_of(&run.workers()[0]), bill(&run.part(1)));
+    assert!(text(&run.workers()[0]["error"]).len() < 5000, "an error is cut to size too");
+    for named in ["Study part-1.", "Study part-2.", &finding(5)] {
+        assert!(run.synthesis().mentions(named), "{named}");
+    }
+}
+
+fn when_every_worker_fails_there_is_no_synthesis(protocol: Protocol) {
+    let run = Scenario::team(protocol).run(team_of(briefs(2), |part, _| match part {
+        1 => Reply::brief_error(500),
+        _ => Reply::text("Half a rep").cut_off(),
+    }));
+
+    assert_eq!((run.status(), run.worker_statuses()), ("failed", vec!["failed"; 2]));
+    assert!(run.requests_of(Role::Synthesizer).is_empty());
+    assert!(usage_of(&run.workers()[0]) >= bill(&run.part(1)));
+}
+
+fn when_synthesis_fails_the_summaries_are_the_answer(protocol: Protocol) {
+    let failure = match protocol {
+        Protocol::Anthropic => Reply::refusal(),
+        Protocol::OpenAi => Reply::error(400, "scripted failure"),
+    };
+    let team = team_of(briefs(2), |part, _| report(part));
+    let run = Scenario::team(protocol).run(move |request: &Request| match request.role() {
+        Role::Synthesizer => failure.clone(),
+        _ => team(request),
+    });
+
+    assert_eq!(run.status(), "partial");
+    assert_contains(run.answer(), &finding(1));
+    assert_contains(run.answer(), &finding(2));
+}
