@@ -9,8 +9,9 @@ use nix::pty::openpty;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
+use crate::PROJECT;
 use crate::audit::{Run, assert_contains, assert_lacks, assert_no_crash, list, text, usage_of};
-use crate::scenario::{GOAL, PROJECT, Scenario, Script, in_order, no_model, read};
+use crate::scenario::{GOAL, Scenario, Script, in_order, no_model, read};
 use crate::support::model::{Exchange, Fault, Latch, Protocol, Reply, Request, Role, bill};
 use crate::support::process::eventually;
 use crate::support::project::{lock, target_dir};

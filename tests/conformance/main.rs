@@ -37,3 +37,14 @@ mod settings;
 mod team;
 mod team_budget;
 mod tools;
+
+use std::sync::LazyLock;
+
+use support::project::{Project, Stack};
+
+static PROJECT: LazyLock<Project> = LazyLock::new(|| {
+    let stack = Stack::from_env();
+    let args = format!("--base {} --arch multi-agent --set workers=research,review", stack.base());
+    let args: Vec<&str> = args.split(' ').collect();
+    Project::build(stack, "conformance", "conformance-app", &args)
+});

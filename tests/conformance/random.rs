@@ -13,8 +13,9 @@ use std::{env, thread};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::PROJECT;
 use crate::audit::{Run, number};
-use crate::scenario::{PROJECT, Scenario};
+use crate::scenario::Scenario;
 use crate::support::model::{Fault, Protocol, Reply, Request, Role, Usage, peak_exposure};
 use crate::support::team::{brief_with, part_of};
 

@@ -1,6 +1,5 @@
 //! Which failures are tried again, when, and what each one costs.
 
-use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
 use serde_json::json;
@@ -8,7 +7,7 @@ use serde_json::json;
 use crate::audit::{Run, assert_contains, reservation_of};
 use crate::scenario::{Scenario, in_order, no_model};
 use crate::support::model::{Fault, Protocol, Reply, Request, Server};
-use crate::support::process::DUMMY_KEY;
+use crate::support::process::{ClosedPort, DUMMY_KEY};
 
 on_both_protocols!(
     refusals_are_free_and_tried_again,
@@ -107,11 +106,9 @@ fn a_bad_key_is_not_tried_again_or_shown(protocol: Protocol) {
 }
 
 fn no_connection_costs_nothing(protocol: Protocol) {
-    // The client's end of a connection holds a port on which nothing can listen.
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let holder = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    let closed = format!("http://{}", holder.local_addr().unwrap());
-    let run = Scenario::agent(protocol).model_at(closed).run(no_model);
+    let closed = ClosedPort::reserve();
+    let run =
+        Scenario::agent(protocol).model_at(format!("http://{}", closed.address)).run(no_model);
 
     assert_eq!((run.status(), run.spent(), run.events("turn").len()), ("failed", 0, 3));
 }

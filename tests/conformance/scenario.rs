@@ -4,24 +4,16 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::PROJECT;
 use crate::audit::{Expectations, Run};
 use crate::support::model::{Exchange, Protocol, Reply, Request, Server};
 use crate::support::process::{Finished, RUN_DEADLINE, Running, use_model_server};
-use crate::support::project::{Project, Stack};
 
 pub const GOAL: &str = "Explain the whole matter.";
-
-pub static PROJECT: LazyLock<Project> = LazyLock::new(|| {
-    let stack = Stack::from_env();
-    let args = format!("--base {} --arch multi-agent --set workers=research,review", stack.base());
-    let args: Vec<&str> = args.split(' ').collect();
-    Project::build(stack, "conformance", "conformance-app", &args)
-});
 
 pub trait Script: Fn(&Request) -> Reply + Send + Sync + 'static {}
 impl<F: Fn(&Request) -> Reply + Send + Sync + 'static> Script for F {}

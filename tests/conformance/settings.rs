@@ -4,8 +4,9 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::PROJECT;
 use crate::audit::{assert_contains, assert_lacks, assert_no_crash};
-use crate::scenario::{GOAL, PROJECT, Scenario, in_order, no_model, read};
+use crate::scenario::{GOAL, Scenario, in_order, no_model, read};
 use crate::support::model::{Protocol, Reply, Role};
 use crate::support::process::DUMMY_KEY;
 use crate::support::team::{brief, brief_with, report, team_of};

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
+use crate::PROJECT;
 use crate::audit::{assert_contains, text, usage_of};
 use crate::budget::dense_text;
-use crate::scenario::{PROJECT, Scenario, in_order, no_model, read};
+use crate::scenario::{Scenario, in_order, no_model, read};
 use crate::support::model::{Latch, Protocol, Reply, Request, Role, peak_exposure};
 use crate::support::team::{SYNTHESIS, briefs, report, team_of};
 

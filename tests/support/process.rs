@@ -1,10 +1,10 @@
 //! Child processes with an environment that cannot reach a hosted model, and a deadline.
 
 use std::ffi::OsStr;
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{LazyLock, mpsc};
+use std::sync::{LazyLock, Mutex, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, fmt, fs, thread};
 
@@ -31,6 +31,21 @@ static NO_MODEL: LazyLock<String> = LazyLock::new(|| {
     thread::spawn(move || listener.incoming().for_each(drop));
     url
 });
+
+/// A loopback port that refuses connections, and that nothing else can take meanwhile.
+pub struct ClosedPort {
+    pub address: SocketAddr,
+    /// The port is the client's end of this connection.
+    _held: (TcpListener, TcpStream),
+}
+
+impl ClosedPort {
+    pub fn reserve() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        Self { address: client.local_addr().unwrap(), _held: (listener, client) }
+    }
+}
 
 /// A generated program. It inherits only what is needed to find its interpreter.
 pub fn isolated(program: impl AsRef<OsStr>) -> Command {
@@ -95,7 +110,7 @@ pub struct Running {
     name: String,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
-    exit: mpsc::Receiver<(ExitStatus, Instant)>,
+    exit: Mutex<mpsc::Receiver<(ExitStatus, Instant)>>,
     ended: Option<(ExitStatus, Instant)>,
 }
 
@@ -121,7 +136,7 @@ impl Running {
         let pid = Pid::from_raw(child.id().try_into().unwrap());
         let (sender, exit) = mpsc::channel();
         thread::spawn(move || sender.send((child.wait().unwrap(), Instant::now())));
-        Self { pid, started, name, stdout, stderr, exit, ended: None }
+        Self { pid, started, name, stdout, stderr, exit: Mutex::new(exit), ended: None }
     }
 
     /// Signals the process alone, as a supervisor does.
@@ -135,18 +150,33 @@ impl Running {
     }
 
     pub fn has_ended(&mut self) -> bool {
-        self.ended = self.ended.or_else(|| self.exit.try_recv().ok());
-        self.ended.is_some()
+        self.end_within(Duration::ZERO).is_some()
+    }
+
+    fn end_within(&mut self, time: Duration) -> Option<(ExitStatus, Instant)> {
+        let exit = self.exit.get_mut().unwrap();
+        self.ended = self.ended.or_else(|| exit.recv_timeout(time).ok());
+        self.ended
     }
 
     pub fn stderr(&self) -> String {
         text_of(&self.stderr)
     }
 
+    /// Waits for a line of stderr that holds `marker`, and returns the rest of that line.
+    #[track_caller]
+    pub fn announced(&mut self, marker: &str) -> String {
+        eventually(marker, || {
+            assert!(!self.has_ended(), "it ended without saying `{marker}`");
+            let stderr = self.stderr();
+            let (rest, _) = stderr.split_once(marker)?.1.split_once('\n')?;
+            Some(rest.trim().to_owned())
+        })
+    }
+
     #[track_caller]
     pub fn wait(&mut self, deadline: Duration) -> Finished {
-        self.ended = self.ended.or_else(|| self.exit.recv_timeout(deadline).ok());
-        let Some((status, at)) = self.ended else {
+        let Some((status, at)) = self.end_within(deadline) else {
             panic!("`{}` still runs after {deadline:?}", self.name);
         };
         Finished {
@@ -165,7 +195,7 @@ impl Drop for Running {
             eprintln!("--- stderr of `{}`\n{:.4000}", self.name, self.stderr());
         }
         if !self.has_ended() && killpg(self.pid, Signal::SIGKILL).is_ok() {
-            self.ended = self.exit.recv().ok();
+            self.end_within(RUN_DEADLINE);
         }
     }
 }

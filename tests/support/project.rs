@@ -140,6 +140,15 @@ impl Project {
         command
     }
 
+    /// The HTTP service of a service base.
+    pub fn service(&self) -> Command {
+        self.program(match self.stack {
+            Stack::Rust => &self.name,
+            Stack::Python => "serve",
+            Stack::TypeScript | Stack::Node => "start",
+        })
+    }
+
     /// The full name of a setting: `AGENT_MAX_TURNS` with the project's prefix.
     pub fn setting(&self, name: &str) -> String {
         format!("{}_{name}", self.name.to_uppercase().replace('-', "_"))
