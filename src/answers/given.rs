@@ -1,0 +1,99 @@
+//! Answers from `--set` and `--answers`.
+
+use std::path::Path;
+
+use crate::blueprint::Literal;
+use crate::case;
+use crate::error::{Error, Place, Result};
+use crate::yaml::{Document, Node, Shape};
+
+/// Answers in rising precedence.
+#[derive(Debug, Clone, Default)]
+pub struct Given(Vec<Answer>);
+
+#[derive(Debug, Clone)]
+pub struct Answer {
+    name: String,
+    pub value: Literal,
+    place: Option<Place>,
+}
+
+impl Answer {
+    pub fn blame(&self, error: Error) -> Error {
+        error.at(self.place.clone())
+    }
+}
+
+impl Given {
+    pub fn new(file: Option<&Path>, assignments: &[String]) -> Result<Self> {
+        let mut given = match file.map(Document::read).transpose()? {
+            Some(document) => Self::from_node(&document, document.outline()?)?,
+            None => Self::default(),
+        };
+        for assignment in assignments {
+            let Some((name, value)) = assignment.split_once('=') else {
+                return Err(Error::new(format!("`--set {assignment}` has no value"))
+                    .help("write it as `--set NAME=VALUE`"));
+            };
+            given.set(name.trim(), Literal::Scalar(value.to_owned()));
+        }
+        Ok(given)
+    }
+
+    /// Reads a mapping of names to values. A name with nothing after it is no answer.
+    pub fn from_node(document: &Document, node: &Node) -> Result<Self> {
+        let fail = |node, message: String| Error::new(message).at(document.place_of(node));
+        let fields = match &node.shape {
+            Shape::Null => return Ok(Self::default()),
+            Shape::Map(fields) => fields,
+            _ => {
+                return Err(fail(node, "answers are a mapping of names to values".into())
+                    .help("write one `name: value` on each line, with a space after the colon"));
+            }
+        };
+        let mut answers: Vec<Answer> = Vec::new();
+        for (name, node) in fields.iter().filter(|(_, node)| !matches!(node.shape, Shape::Null)) {
+            if let Some(twin) =
+                answers.iter().find(|answer| answer.name != *name && same(answer, name))
+            {
+                return Err(fail(node, format!("`{name}` is already answered as `{}`", twin.name)));
+            }
+            let value = Literal::of(node).ok_or_else(|| {
+                fail(
+                    node,
+                    format!("the answer to `{name}` is neither a value nor a list of values"),
+                )
+                .help("put quotes around text that holds `: ` or starts with `{`")
+            })?;
+            answers.push(Answer {
+                name: name.clone(),
+                value,
+                place: Some(document.place_of(node)),
+            });
+        }
+        Ok(Self(answers))
+    }
+
+    pub fn set(&mut self, name: &str, value: Literal) {
+        self.0.push(Answer { name: name.to_owned(), value, place: None });
+    }
+
+    /// The answer to `variable`, in any case style, unless that spelling is another variable's.
+    pub fn find(&self, variable: &str, all: &[&str]) -> Option<&Answer> {
+        self.0.iter().rev().find(|answer| {
+            answer.name == variable || (same(answer, variable) && !all.contains(&&*answer.name))
+        })
+    }
+
+    pub(super) fn unknown<'a>(&'a self, known: &'a [&str]) -> impl Iterator<Item = Error> + 'a {
+        let unknown = self.0.iter().filter(|answer| !known.iter().any(|name| same(answer, name)));
+        unknown.map(move |answer| {
+            let message = format!("no chosen blueprint has a variable `{}`", answer.name);
+            answer.blame(Error::new(message).suggest(&answer.name, known))
+        })
+    }
+}
+
+fn same(answer: &Answer, name: &str) -> bool {
+    case::same_name(&answer.name, name)
+}

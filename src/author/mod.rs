@@ -1,0 +1,40 @@
+//! Tools for those who write blueprints.
+
+mod lint;
+mod snapshot;
+mod starter;
+mod usage;
+
+use std::path::{Path, PathBuf};
+
+pub use lint::lint;
+pub use snapshot::{CaseReport, Status, TestOptions, TestReport, test};
+pub use starter::starter;
+
+use crate::catalogue::{Catalogue, Location, SNAPSHOTS, Source, Store};
+use crate::error::{Error, Result};
+
+/// The blueprints being worked on, over whatever else they need.
+struct Subject {
+    catalogue: Catalogue,
+    store: Store,
+    snapshots: PathBuf,
+}
+
+impl Subject {
+    fn open(folder: &Path, others: &[String]) -> Result<Self> {
+        if !folder.is_dir() {
+            return Err(Error::new(format!("{} is not a folder", folder.display()))
+                .help("name the folder of a blueprint, or a folder above several"));
+        }
+        let source = Source::open(Location::Folder(folder.to_owned()), None)?;
+        let store = source.store.clone();
+        let mut catalogue = Catalogue::open(&[])?;
+        catalogue.underlay(source)?;
+        catalogue.underlay_named(others)?;
+        // `templates/` and `snapshots/` stand side by side, whichever of the two folders is named.
+        let is_templates = crate::disk::resolved(folder).ends_with("templates");
+        let snapshots = folder.join(if is_templates { ".." } else { "" }).join(SNAPSHOTS);
+        Ok(Self { catalogue, store, snapshots })
+    }
+}

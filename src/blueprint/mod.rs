@@ -1,0 +1,229 @@
+//! The format of `blueprint.yaml`. The doc comments here are also the schema's descriptions.
+
+mod check;
+mod variable;
+
+use std::fmt;
+
+pub use check::schema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use variable::{Choice, Literal, Variable, VariableType};
+
+use crate::error::{Error, Result};
+use crate::yaml::Document;
+
+pub const FILE_NAME: &str = "blueprint.yaml";
+/// The variable that every project has.
+pub const NAME_VARIABLE: &str = "solutionName";
+/// Names that every template sees and no variable may take.
+pub const GIVEN_NAMES: [&str; 3] = ["stack", "capabilities", "project"];
+
+/// A base or an overlay.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(deny_unknown_fields)]
+pub struct Blueprint {
+    /// What commands and other blueprints call it.
+    pub id: String,
+    pub kind: Kind,
+    /// A title for people.
+    pub name: Option<String>,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub tags: Vec<String>,
+    /// Ids or capabilities that must be in the project.
+    #[serde(default)]
+    pub requires: Vec<String>,
+    /// Ids or capabilities that must not be in the project.
+    #[serde(default)]
+    pub conflicts: Vec<String>,
+    /// Capabilities that it gives the project.
+    #[serde(default)]
+    pub provides: Vec<String>,
+    /// On a base: the architectures it takes. Empty means all.
+    #[serde(default)]
+    pub supports_architectures: Vec<String>,
+    /// On a base: its stack. The default is its id.
+    pub stack: Option<String>,
+    /// On an overlay: the stacks it serves. Empty means all.
+    #[serde(default)]
+    pub stacks: Vec<String>,
+    /// Shown, and at a terminal confirmed, when it is chosen.
+    pub caution: Option<String>,
+    #[serde(default)]
+    pub variables: Vec<Variable>,
+    /// Names that an answer must not take.
+    #[serde(default)]
+    pub reserved: Vec<Reserved>,
+    /// Without this list, all of `files/` is taken.
+    pub files: Option<Vec<FileRule>>,
+    /// Commands that run once, after it is first applied, if the user trusts them.
+    #[serde(default)]
+    pub post_apply: Vec<Hook>,
+    /// Templates of the lines to show once it is applied. Empty ones are left out.
+    #[serde(default)]
+    pub next_steps: Vec<String>,
+    /// Cases for `groundplan blueprint test`.
+    #[serde(default)]
+    pub tests: Vec<TestCase>,
+    #[serde(skip)]
+    pub document: Document,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Base,
+    Architecture,
+    AgentKit,
+    Feature,
+}
+
+/// Which files to take and where they land.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(deny_unknown_fields)]
+pub struct FileRule {
+    /// A file, a folder or a glob, from the blueprint's folder.
+    pub from: String,
+    /// The folder to land in; a template. The default is the project's.
+    pub to: Option<String>,
+    /// The part of `from` that is left off. The default is `files`.
+    pub root: Option<String>,
+    pub when: Option<String>,
+    #[serde(default)]
+    pub on_conflict: OnConflict,
+    /// False copies the files as they are.
+    pub render: Option<bool>,
+    /// A list variable: the files are rendered once for each item.
+    pub for_each: Option<String>,
+    /// The name of that item.
+    #[serde(rename = "as")]
+    pub item: Option<String>,
+}
+
+/// What to do when the path is already taken.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnConflict {
+    #[default]
+    Error,
+    Skip,
+    Overwrite,
+    /// Adds the lines that are missing.
+    Append,
+    /// Merges JSON and TOML key by key, and appends to other text.
+    Merge,
+    /// Merges as JSON, whatever the file's name.
+    MergeJson,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Hook {
+    /// Split by POSIX quoting and run with no shell.
+    pub run: String,
+    pub when: Option<String>,
+    /// Whether the project is whole without it.
+    #[serde(default)]
+    pub optional: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Reserved {
+    pub variable: String,
+    /// Compared in any case style.
+    pub names: Vec<String>,
+    /// Ends the sentence that starts with the refused name.
+    pub why: String,
+    pub when: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct TestCase {
+    /// Also the snapshot's file name.
+    pub name: String,
+    pub base: Option<String>,
+    pub stack: Option<String>,
+    /// Further blueprints to apply.
+    #[serde(default)]
+    pub with: Vec<String>,
+    #[serde(default)]
+    pub answers: std::collections::BTreeMap<String, Option<Literal>>,
+    /// A command that `blueprint test --check` runs in the rendered project.
+    pub check: Option<String>,
+}
+
+impl Blueprint {
+    pub fn load(document: Document) -> Result<Self> {
+        let (blueprint, faults) = Self::load_leniently(document)?;
+        Error::all(faults).map(|()| blueprint)
+    }
+
+    /// Returns the faults that leave the rest readable beside the blueprint, for `lint`.
+    pub fn load_leniently(document: Document) -> Result<(Self, Vec<Error>)> {
+        let (blueprint, unknown_fields) = document
+            .parse::<Self>()
+            .map_err(|error| check::misspelt(&document).unwrap_or(error))?;
+        let mut blueprint = Self { document, ..blueprint };
+        variable::restore_spelling(&mut blueprint)?;
+        let faults = check::faults(&blueprint, &unknown_fields);
+        Ok((blueprint, faults))
+    }
+
+    /// An error placed at a field, named by a dotted path such as `files.2.from`.
+    pub fn fault(&self, field: &str, message: impl Into<String>) -> Error {
+        Error::new(message).at(self.document.place(field))
+    }
+
+    pub fn own_stack(&self) -> Option<&str> {
+        (self.kind == Kind::Base).then(|| self.stack.as_deref().unwrap_or(&self.id))
+    }
+
+    /// The stacks that it is limited to, if any.
+    pub fn served_stacks(&self) -> Vec<&str> {
+        self.own_stack()
+            .map_or_else(|| self.stacks.iter().map(String::as_str).collect(), |own| vec![own])
+    }
+
+    pub fn serves(&self, stack: &str) -> bool {
+        let served = self.served_stacks();
+        served.is_empty() || served.contains(&stack)
+    }
+
+    /// Whether `name` is its id or one of its capabilities.
+    pub fn offers(&self, name: &str) -> bool {
+        self.id == name || self.provides.iter().any(|capability| capability == name)
+    }
+}
+
+impl FileRule {
+    pub fn everything() -> Self {
+        Self {
+            from: "files".into(),
+            to: None,
+            root: None,
+            when: None,
+            on_conflict: OnConflict::Error,
+            render: None,
+            for_each: None,
+            item: None,
+        }
+    }
+
+    pub fn item_name(&self) -> &str {
+        self.item.as_deref().unwrap_or("item")
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}

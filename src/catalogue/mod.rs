@@ -1,0 +1,151 @@
+//! Step 1: the blueprints to choose from. Built-in ones are parsed only when they are asked for.
+
+mod git;
+mod source;
+mod store;
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+pub use source::{Location, Source};
+pub use store::{Folder, PARTIALS, SNAPSHOTS, Store};
+
+use crate::blueprint::Blueprint;
+use crate::error::{Error, Result};
+use crate::template::Engine;
+
+/// A blueprint with its files.
+pub struct Entry {
+    pub blueprint: Blueprint,
+    pub folder: Folder,
+    /// Its place among the catalogue's sources. A built-in one has none.
+    pub source: Option<usize>,
+    engine: OnceLock<Engine>,
+}
+
+impl Entry {
+    pub fn new(blueprint: Blueprint, folder: Folder, source: Option<usize>) -> Self {
+        Self { blueprint, folder, source, engine: OnceLock::new() }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        self.engine.get_or_init(|| {
+            let (reader, namer) = (self.folder.clone(), self.folder.clone());
+            Engine::new(move |name| reader.included(name), move |name| namer.display(name))
+        })
+    }
+}
+
+impl Deref for Entry {
+    type Target = Blueprint;
+
+    fn deref(&self) -> &Blueprint {
+        &self.blueprint
+    }
+}
+
+struct Slot {
+    folder: Folder,
+    source: Option<usize>,
+    entry: OnceLock<Result<Entry>>,
+}
+
+impl Slot {
+    fn entry(&self) -> Result<&Entry> {
+        let load = || {
+            let blueprint = Blueprint::load(self.folder.document()?)?;
+            Ok(Entry::new(blueprint, self.folder.clone(), self.source))
+        };
+        self.entry.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    /// A broken blueprint keeps its id, so that it fails the commands that use it and no others.
+    fn id(&self) -> Result<String> {
+        self.entry().map(|entry| entry.id.clone()).or_else(|error| {
+            let document = self.folder.document().map_err(|_| error.clone())?;
+            match document.outline().ok().and_then(|root| root.get("id")).map(|id| &id.shape) {
+                Some(crate::yaml::Shape::Scalar(id)) => Ok(id.clone()),
+                _ => Err(error),
+            }
+        })
+    }
+}
+
+pub struct Catalogue {
+    slots: BTreeMap<String, Slot>,
+    pub sources: Vec<Source>,
+}
+
+impl Catalogue {
+    /// The built-in blueprints, shadowed by each of the sources in turn.
+    pub fn open(sources: &[String]) -> Result<Self> {
+        let built_in = Store::BuiltIn.blueprints()?.into_iter().map(|folder| {
+            (folder.name().to_owned(), Slot { folder, source: None, entry: OnceLock::new() })
+        });
+        let mut catalogue = Self { slots: built_in.collect(), sources: Vec::new() };
+        catalogue.underlay_named(sources).map(|()| catalogue)
+    }
+
+    pub fn underlay_named(&mut self, sources: &[String]) -> Result<()> {
+        for source in sources.iter().rev() {
+            self.underlay(Source::open(Location::parse(source, Path::new(""))?, None)?)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a source that shadows the built-in blueprints but no source added before it.
+    pub fn underlay(&mut self, source: Source) -> Result<()> {
+        let index = Some(self.sources.len());
+        let slot = |folder| Slot { folder, source: index, entry: OnceLock::new() };
+        let slots: Vec<Slot> = source.store.blueprints()?.into_iter().map(slot).collect();
+        let ids: Vec<_> = slots.par_iter().map(Slot::id).collect();
+        for (id, slot) in Error::gather(ids)?.into_iter().zip(slots) {
+            match self.slots.get(&id) {
+                Some(twin) if twin.source == index => {
+                    let other = twin.folder.display(crate::blueprint::FILE_NAME);
+                    let message = format!("{other} has the id `{id}` too");
+                    return Err(Error::new(message).at(slot.folder.document()?.place("id")));
+                }
+                Some(above) if above.source.is_some() => {}
+                _ => _ = self.slots.insert(id, slot),
+            }
+        }
+        self.sources.push(source);
+        Ok(())
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<&Entry>> {
+        self.slots.get(id).map(Slot::entry).transpose()
+    }
+
+    pub fn get(&self, id: &str) -> Result<&Entry> {
+        self.find(id)?.ok_or_else(|| {
+            Error::new(format!("there is no blueprint `{id}`")).suggest(id, self.slots.keys())
+        })
+    }
+
+    /// Every blueprint, by kind and then by id.
+    pub fn all(&self) -> Result<Vec<&Entry>> {
+        let mut entries = Error::gather(self.slots.values().map(Slot::entry))?;
+        entries.sort_by_key(|entry| entry.kind);
+        Ok(entries)
+    }
+
+    /// Every blueprint that loads, by id.
+    pub fn usable(&self) -> impl Iterator<Item = &Entry> {
+        self.slots.values().filter_map(|slot| slot.entry().ok())
+    }
+
+    /// The blueprints that the first source supplies, by id.
+    pub fn of_first_source(&self) -> Result<Vec<&Entry>> {
+        Error::gather(self.slots.values().filter(|slot| slot.source == Some(0)).map(Slot::entry))
+    }
+
+    /// Whether one of the sources, rather than groundplan itself, supplies `id`.
+    pub fn has_in_source(&self, id: &str) -> bool {
+        self.slots.get(id).is_some_and(|slot| slot.source.is_some())
+    }
+}

@@ -1,0 +1,96 @@
+//! `blueprint new`, `lint`, `test` and `schema`.
+
+use std::path::{Path, PathBuf};
+
+use groundplan::author::{self, Status, TestOptions, TestReport};
+use groundplan::error::{Problem, Result};
+use serde_json::json;
+
+use super::args::{Authoring, Cli};
+use super::output::{self, BAD, GOOD, STRONG, counted};
+use super::{DONE, UNFINISHED};
+
+pub fn run(cli: &Cli, command: &Authoring) -> Result<u8> {
+    match command {
+        Authoring::New { folder } => start(cli, folder),
+        Authoring::Schema => output::json(&groundplan::blueprint::schema()).map(|()| DONE),
+        Authoring::Lint { folder } => {
+            let (folder, sources) = subject(cli, folder);
+            lint(cli, &folder, sources)
+        }
+        Authoring::Test { folder, update, check, only } => {
+            let (folder, sources) = subject(cli, folder);
+            let (sources, only) = (sources.to_vec(), only.clone());
+            let options = TestOptions { sources, only, update: *update, check: *check };
+            show_tests(cli, &author::test(&folder, &options)?)
+        }
+    }
+}
+
+/// The folder to work on and the other sources. With no DIR, a last `--from` folder stands for it.
+fn subject<'a>(cli: &'a Cli, folder: &Option<PathBuf>) -> (PathBuf, &'a [String]) {
+    match (folder, cli.from.split_last()) {
+        (Some(folder), _) => (folder.clone(), &cli.from),
+        (None, Some((last, others))) if Path::new(last).is_dir() => (last.into(), others),
+        (None, _) => (".".into(), &cli.from),
+    }
+}
+
+fn start(cli: &Cli, folder: &Path) -> Result<u8> {
+    let id = author::starter(folder)?;
+    let folder = folder.to_string_lossy();
+    let quoted = shlex::try_quote(&folder).unwrap_or_default();
+    let steps = [
+        format!("groundplan blueprint lint {quoted}"),
+        format!("groundplan blueprint test {quoted}"),
+        format!("groundplan new demo-app --from {quoted} --with {id}"),
+    ];
+    if cli.json {
+        output::json(&json!({ "id": id, "directory": folder, "nextSteps": steps }))?;
+    } else {
+        let steps = steps.join("\n  ");
+        output::styled(&format!(
+            "Created the blueprint {id} in {folder}\n\n{STRONG}Next:{STRONG:#}\n  {steps}\n"
+        ))?;
+    }
+    Ok(DONE)
+}
+
+fn lint(cli: &Cli, folder: &Path, sources: &[String]) -> Result<u8> {
+    let (count, verdict) = author::lint(folder, sources)?;
+    let problems = verdict.as_ref().err().map_or(&[][..], |error| &error.problems);
+    if cli.json {
+        let as_json = |Problem { message, place, help }: &Problem| {
+            let (file, line) = place.as_ref().map(|place| (&place.file, place.line)).unzip();
+            json!({ "message": message, "file": file, "line": line, "help": help })
+        };
+        let problems: Vec<_> = problems.iter().map(as_json).collect();
+        output::json(&json!({ "blueprints": count, "problems": problems }))?;
+    } else {
+        verdict.as_ref().err().into_iter().for_each(output::error);
+        let (blueprints, problems) =
+            (counted(count, "blueprint"), counted(problems.len(), "problem"));
+        output::result(&format!("{blueprints}, {problems}\n"))?;
+    }
+    Ok(if verdict.is_ok() { DONE } else { UNFINISHED })
+}
+
+fn show_tests(cli: &Cli, report: &TestReport) -> Result<u8> {
+    let failed = report.cases.iter().filter(|case| !case.status.passes()).count();
+    let status = if failed == 0 { DONE } else { UNFINISHED };
+    report.untested.iter().for_each(|id| output::note(&format!("`{id}` has no tests")));
+    if cli.json {
+        return output::json(report).map(|()| status);
+    }
+    for case in &report.cases {
+        let style = if case.status.passes() { GOOD } else { BAD };
+        output::styled(&format!("{style}{:>7}{style:#} {}\n", case.status.to_string(), case.name))?;
+        output::result(&case.diff)?;
+        case.error.iter().for_each(output::error);
+    }
+    output::result(&format!("{} passed, {failed} failed\n", report.cases.len() - failed))?;
+    if report.cases.iter().any(|case| !case.status.passes() && case.status != Status::Failed) {
+        output::note("if the change is meant, accept it with `--update`");
+    }
+    Ok(status)
+}

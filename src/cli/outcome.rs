@@ -1,0 +1,158 @@
+//! Shows what `new`, `add`, `remove` and `update` did.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use groundplan::command::{Options, Outcome};
+use groundplan::error::{Error, Result};
+use groundplan::plan::Action;
+use serde_json::json;
+
+use super::args::{Cli, Shared};
+use super::output::{self, BAD, GOOD, STRONG};
+use super::{DONE, UNFINISHED};
+
+pub struct View<'a> {
+    json: bool,
+    diff: bool,
+    dry_run: bool,
+    /// For a new project: the folder that the user's shell is in.
+    started_in: Option<&'a Path>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(
+        cli: &Cli,
+        shared: &Shared,
+        options: &Options,
+        started_in: Option<&'a Path>,
+    ) -> Self {
+        Self { json: cli.json, diff: shared.diff, dry_run: options.dry_run, started_in }
+    }
+
+    /// With `check`, having anything to write is something for the user to do.
+    pub fn show(&self, outcome: Outcome, check: bool) -> Result<u8> {
+        let plan = &outcome.plan;
+        outcome.cautions.iter().for_each(|caution| output::labelled("caution", caution));
+        plan.notices.iter().for_each(|notice| output::note(notice));
+        if let Some(backup) = &outcome.backup {
+            for (path, _) in &plan.saved {
+                output::note(&format!("saved {backup}/files/{path}"));
+            }
+        }
+        if self.json {
+            output::json(&self.as_json(&outcome))?;
+        } else {
+            if self.diff {
+                output::result(&plan.diff())?;
+            }
+            output::styled(&self.as_text(&outcome, check))?;
+        }
+        if let Some(failure) = &outcome.failure {
+            output::error(failure);
+        }
+        if !plan.conflicts.is_empty() && !self.dry_run {
+            let names = groundplan::error::listed(&plan.conflicts);
+            output::error(&Error::new(format!("your edits and the blueprints' overlap in {names}")).help(
+                "keep the lines you want between `<<<<<<<` and `>>>>>>>`, and delete the markers",
+            ));
+        }
+        let is_unfinished = outcome.needs_attention() || (check && !plan.changes.is_empty());
+        // Freeing thousands of files one by one only delays the exit.
+        std::mem::forget(outcome);
+        Ok(if is_unfinished { UNFINISHED } else { DONE })
+    }
+
+    fn as_json(&self, outcome: &Outcome) -> serde_json::Value {
+        let plan = &outcome.plan;
+        let changes = plan.visible_changes().map(|c| json!({ "path": c.path, "action": c.action }));
+        let mut result = json!({
+            "directory": outcome.root.to_string_lossy(),
+            "package": outcome.package,
+            "stack": outcome.record.stack,
+            "blueprints": outcome.record.blueprints,
+            "answers": outcome.answers,
+            "dryRun": self.dry_run,
+            "changed": !plan.changes.is_empty(),
+            "changes": changes.collect::<Vec<_>>(),
+            "conflicts": plan.conflicts,
+            "backup": outcome.backup,
+            "hooks": outcome.hooks.iter().map(|hook| &hook.words).collect::<Vec<_>>(),
+            "notices": plan.notices,
+            "nextSteps": self.next_steps(outcome),
+        });
+        if self.diff {
+            result["diff"] = plan.diff().into();
+        }
+        result
+    }
+
+    fn as_text(&self, outcome: &Outcome, check: bool) -> String {
+        let plan = &outcome.plan;
+        let mut text = String::new();
+        if self.dry_run || self.started_in.is_none() {
+            for change in plan.visible_changes() {
+                let style = if change.action == Action::Conflict { BAD } else { GOOD };
+                let _ = writeln!(
+                    text,
+                    "{style}{:>8}{style:#} {}",
+                    change.action.to_string(),
+                    change.path
+                );
+            }
+        }
+        if self.dry_run {
+            outcome
+                .hooks
+                .iter()
+                .for_each(|hook| _ = writeln!(text, "{GOOD}     run{GOOD:#} {hook}"));
+        }
+        let _ = writeln!(text, "{}", self.summary(outcome, check));
+        let steps = self.next_steps(outcome);
+        if !self.dry_run && !steps.is_empty() {
+            let _ = writeln!(text, "\n{STRONG}Next:{STRONG:#}\n  {}", steps.join("\n  "));
+        }
+        text
+    }
+
+    fn summary(&self, outcome: &Outcome, check: bool) -> String {
+        let count = outcome.plan.visible_changes().count();
+        let files = output::counted(count, "file");
+        let made = || {
+            let (package, record) = (&outcome.package, &outcome.record);
+            let blueprints = record.blueprints.join(", ");
+            format!(
+                "{STRONG}{package}{STRONG:#} in {}: {files}\nBlueprints: {blueprints}",
+                self.folder(outcome)
+            )
+        };
+        let what = if count == 0 { "the project's record" } else { &files };
+        match (self.started_in, self.dry_run) {
+            _ if outcome.plan.changes.is_empty() => "Up to date.".to_owned(),
+            (Some(_), false) => format!("Created {}", made()),
+            (Some(_), true) => format!("Would create {}", made()),
+            (None, false) => format!("Changed {what}."),
+            (None, true) if check => {
+                format!("Out of date: `groundplan update` would change {what}.")
+            }
+            (None, true) => format!("Would change {what}."),
+        }
+    }
+
+    fn folder(&self, outcome: &Outcome) -> String {
+        let below = self.started_in.and_then(|here| outcome.root.strip_prefix(here).ok());
+        let folder = below.unwrap_or(&outcome.root).to_string_lossy();
+        match &*folder {
+            "" => ".".to_owned(),
+            flag_like if flag_like.starts_with('-') => format!("./{folder}"),
+            _ => folder.into_owned(),
+        }
+    }
+
+    fn next_steps(&self, outcome: &Outcome) -> Vec<String> {
+        let folder = self.started_in.map(|_| self.folder(outcome)).filter(|folder| folder != ".");
+        let enter =
+            folder.and_then(|folder| Some(format!("cd {}", shlex::try_quote(&folder).ok()?)));
+        enter.into_iter().chain(outcome.next_steps.iter().cloned()).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! `new`: the pipeline with no last render and nothing on disk.
+
+use std::path::{Path, PathBuf};
+
+use super::{Inputs, Options, Outcome};
+use crate::answers::{self, Values};
+use crate::blueprint::NAME_VARIABLE;
+use crate::catalogue::Catalogue;
+use crate::commit::{self, Project};
+use crate::error::{Error, Result};
+use crate::reconcile::Rules;
+use crate::resolve::{self, Wish};
+use crate::{case, disk, git};
+
+const DEFAULT_NAME: &str = "my-app";
+
+pub fn new(
+    folder: Option<&Path>,
+    wish: &Wish,
+    with_git: bool,
+    options: &Options,
+) -> Result<Outcome> {
+    let catalogue = Catalogue::open(&options.sources)?;
+    let named_root = folder.map(disk::resolved);
+    if let (Some(root), Some(_)) = (&named_root, options.prompter) {
+        check_free(root)?;
+    }
+    let name = first_name(named_root.as_deref(), options)?;
+    let selection = resolve::for_new_project(&catalogue, wish, options.prompter)?;
+    let recorded = Values::from([(NAME_VARIABLE.to_owned(), name.into())]);
+    let (selection, given) = (&selection, &options.given);
+    let inputs =
+        Inputs { catalogue: &catalogue, selection, found: None, recorded: &recorded, given };
+
+    let staged = inputs.render(options.prompter);
+    let root = match (named_root, &staged) {
+        (Some(root), _) => root,
+        (None, Ok(staged)) => folder_for(answers::project_name(&staged.answers.values)),
+        (None, Err(error)) => return Err(error.clone()),
+    };
+    let planned = staged.and_then(|staged| staged.plan(&root, None, Rules::default(), options));
+    let mut outcome = match (planned, check_free(&root)) {
+        (Err(mut error), Err(also)) => {
+            error.problems.extend(also.problems);
+            return Err(error);
+        }
+        (planned, free) => free.and(planned)?,
+    };
+    outcome.obtain_trust(options)?;
+    if options.dry_run {
+        return Ok(outcome);
+    }
+    commit::in_new_folder(&root, |project| {
+        commit::check_empty(&root)?;
+        outcome.commit(project)
+    })?;
+    if with_git
+        && !git::is_in_repository(&root)
+        && let Err(error) = git::init(&root)
+    {
+        outcome.plan.notices.push(format!("no git repository was made: {error}"));
+    }
+    outcome.run_hooks(&root, options);
+    Ok(outcome)
+}
+
+/// The name to go by unless `--set` or an answers file gives one.
+fn first_name(root: Option<&Path>, options: &Options) -> Result<String> {
+    let is_given = options.given.find(NAME_VARIABLE, &[]).is_some();
+    match (root.and_then(Path::file_name), options.prompter) {
+        (Some(last_part), _) => Ok(last_part.to_string_lossy().into_owned()),
+        (None, Some(prompter)) if !is_given => {
+            prompter.text("Project name", Some(DEFAULT_NAME), &|name| match case::kebab(name) {
+                kebab if kebab.is_empty() => Err(Error::new("a name needs a letter or a digit")),
+                _ => check_free(&folder_for(name)),
+            })
+        }
+        (None, _) => Ok(DEFAULT_NAME.to_owned()),
+    }
+}
+
+fn folder_for(name: &str) -> PathBuf {
+    disk::resolved(Path::new(&case::kebab(name)))
+}
+
+fn check_free(root: &Path) -> Result<()> {
+    if root.iter().any(|part| part == ".git") {
+        return Err(Error::io("use", root, "it is inside `.git`"));
+    }
+    if Project::was_interrupted(root) {
+        Project::open(root)?;
+    }
+    commit::check_empty(root)
+}

@@ -1,0 +1,137 @@
+//! The steps from a selection of blueprints to a plan, the same for every command.
+
+use std::path::Path;
+
+use super::{Options, Outcome, sources};
+use crate::answers::{self, Answers, Given, Questions, Values};
+use crate::catalogue::{Catalogue, Entry};
+use crate::error::{Error, Result};
+use crate::layout::{Language, Layout};
+use crate::manifest::{self, Format};
+use crate::prompter::Prompter;
+use crate::reconcile::{self, Last, Rules};
+use crate::record::Record;
+use crate::render::{self, Layers, Render};
+use crate::resolve::Selection;
+use crate::template::Context;
+use crate::trust;
+
+/// All that a project is a function of.
+pub struct Inputs<'a> {
+    pub catalogue: &'a Catalogue,
+    pub selection: &'a Selection<'a>,
+    /// The layout of a project that no base made.
+    pub found: Option<&'a Layout>,
+    pub recorded: &'a Values,
+    pub given: &'a Given,
+}
+
+/// A project rendered in memory.
+pub struct Staged<'a> {
+    inputs: Inputs<'a>,
+    pub answers: Answers,
+    pub layers: Layers<'a>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn render(self, prompter: Option<&dyn Prompter>) -> Result<Staged<'a>> {
+        let Self { selection, found, recorded, given, .. } = self;
+        let answers = Questions { selection, found, given, recorded, prompter }.answer()?;
+        let layers = render::render(selection, &answers.values, found)?;
+        Ok(Staged { inputs: self, answers, layers })
+    }
+}
+
+impl Staged<'_> {
+    /// `past` is the record and last render of a project on disk; a new one has none.
+    pub fn plan(
+        self,
+        root: &Path,
+        past: Option<(Option<&Record>, Last)>,
+        rules: Rules,
+        options: &Options,
+    ) -> Result<Outcome> {
+        let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers } = self;
+        let Layers { layers, layout, context } = layers;
+        let render = render::combine(layers)?;
+        let on_disk = past.is_some().then_some(root);
+        let (recorded, last) = past.unwrap_or_default();
+        if recorded
+            .is_none_or(|old| old.blueprints != selection.ids() || old.answers != answers.recorded)
+        {
+            check_own_name(&render, &selection.stack, &layout)?;
+        }
+
+        let is_added =
+            |entry: &&Entry| recorded.is_none_or(|old| !old.blueprints.contains(&entry.id));
+        let added: Vec<&Entry> = selection.entries.iter().copied().filter(is_added).collect();
+        let hooks = Error::gather(added.iter().map(|entry| trust::hooks_of(entry, &context)))?;
+        let next_steps = next_steps(&added, &context)?;
+        let cautions = added.iter().filter_map(|entry| entry.caution.as_deref());
+        let cautions = cautions.filter(|_| options.prompter.is_none());
+
+        let (sources, unused) = sources::to_record(catalogue, selection, root);
+        let record = Record {
+            blueprints: selection.ids(),
+            sources,
+            project: found.cloned(),
+            answers: answers.recorded,
+            ..Record::new(&selection.stack)
+        };
+        let read_by_git = trust::read_by_git(root, &render.from_sources, &render.tree);
+        let mut read_by_git: Vec<_> = read_by_git.into_iter().cloned().collect();
+        let mut plan = reconcile::reconcile(on_disk, (recorded, last), (&record, render), rules)?;
+        read_by_git.retain(|path| plan.changes.iter().any(|change| change.path == *path));
+        plan.notices.extend(answers.notices);
+        plan.notices.extend(unused.into_iter().filter(|_| !options.sources.is_empty()));
+        Ok(Outcome {
+            root: root.to_owned(),
+            record,
+            answers: answers.values,
+            package: layout.name,
+            plan,
+            added: added.iter().map(|entry| entry.id.clone()).collect(),
+            cautions: cautions.map(|caution| caution.trim().to_owned()).collect(),
+            hooks: hooks.concat(),
+            failure: None,
+            backup: None,
+            next_steps,
+            read_by_git,
+        })
+    }
+}
+
+fn next_steps(added: &[&Entry], context: &Context) -> Result<Vec<String>> {
+    let mut steps: Vec<String> = Vec::new();
+    for entry in added {
+        for (index, step) in entry.next_steps.iter().enumerate() {
+            let step = entry.engine().field(step, context);
+            let step =
+                step.map_err(|e| e.at(entry.document.place(&format!("nextSteps.{index}"))))?;
+            if !step.trim().is_empty() && !steps.iter().any(|known| known == step.trim()) {
+                steps.push(step.trim().to_owned());
+            }
+        }
+    }
+    Ok(steps)
+}
+
+/// A package cannot depend on another of its own name.
+fn check_own_name(render: &Render, stack: &str, layout: &Layout) -> Result<()> {
+    let Some(path) = Language::of(stack).map(Language::manifest) else { return Ok(()) };
+    let (Some(text), Some(format)) =
+        (render.tree.get(path).and_then(|f| f.text()), Format::of(path))
+    else {
+        return Ok(());
+    };
+    let name = &layout.name;
+    let dependencies = manifest::dependency_names(path, &format.parse(path, text)?);
+    if !dependencies.iter().any(|other| other.replace('_', "-") == name.replace('_', "-")) {
+        return Ok(());
+    }
+    let error = Error::new(format!("the project name `{name}` is also one of its dependencies"));
+    Err(error.help(match layout.existing {
+        true => format!("rename the package in {path} first"),
+        false => answers::alternative_name(name, None),
+    }))
+}

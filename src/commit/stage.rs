@@ -1,0 +1,102 @@
+//! Writes the new files, and copies of those they replace, beside the project.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::journal::Pending;
+use crate::disk::{self, Found};
+use crate::error::{Error, IoContext, Result};
+use crate::plan::{Action, Change};
+use crate::tree::{Content, File};
+
+pub fn stage(
+    root: &Path,
+    pending: &Pending,
+    changes: &[&Change],
+    folders: &BTreeSet<&str>,
+    new_folders: &BTreeSet<&str>,
+) -> Result<()> {
+    for folder in folders {
+        fs::create_dir(pending.new.join(folder)).doing("create", &root.join(folder))?;
+    }
+    let deleted = changes.iter().filter(|change| change.after.is_none());
+    let deleted: Vec<String> = deleted.map(|change| change.path.as_str().to_lowercase()).collect();
+    changes.par_iter().enumerate().try_for_each(|(index, change)| {
+        let target = change.path.below(root);
+        let in_new_folder = change.path.folders().any(|folder| new_folders.contains(folder));
+        if !in_new_folder && !is_as_planned(root, change, &deleted)? {
+            return Err(Error::new(format!("`{}` changed while this command ran", change.path))
+                .help("nothing was changed; run it again"));
+        }
+        let old = change.before.as_ref().and_then(|_| fs::metadata(&target).ok());
+        // After a power cut, a merged file must hold the user's lines in one version or the other.
+        let sync = matches!(change.action, Action::Merge | Action::Conflict);
+        if let Some(before) = &change.before {
+            write(&pending.old_copy(index), before, old.as_ref(), false)
+                .doing("back up", &target)?;
+        }
+        if let Some(after) = &change.after {
+            write(&change.path.below(&pending.new), after, old.as_ref(), sync)
+                .doing("write", &target)?;
+        }
+        Ok(())
+    })
+}
+
+/// An editor may have saved the file since the plan was made, most of all during a prompt.
+fn is_as_planned(root: &Path, change: &Change, deleted: &[String]) -> Result<bool> {
+    Ok(match (disk::read(root, &change.path)?, &change.before) {
+        (Found::File(found), Some(before)) => found == *before,
+        (Found::File(_), None) => deleted.contains(&change.path.as_str().to_lowercase()),
+        (_, before) => before.is_none(),
+    })
+}
+
+/// `like` is the file that this one stands in for, whose permissions it takes.
+fn write(path: &Path, file: &File, like: Option<&fs::Metadata>, sync: bool) -> io::Result<()> {
+    if let Content::Link(target) = &file.content {
+        return link(target, path);
+    }
+    let mut handle = create(path, file.executable, like.filter(|like| like.is_file()))?;
+    handle.write_all(file.content.bytes())?;
+    if sync { handle.sync_data() } else { Ok(()) }
+}
+
+#[cfg(unix)]
+fn create(path: &Path, executable: bool, like: Option<&fs::Metadata>) -> io::Result<fs::File> {
+    use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+
+    let mode = like.map_or(if executable { 0o777 } else { 0o666 }, |like| {
+        match (like.mode() & 0o7777, executable) {
+            (mode, executable) if (mode & 0o100 != 0) == executable => mode,
+            (mode, true) => mode | (mode & 0o444) >> 2,
+            (mode, false) => mode & !0o111,
+        }
+    });
+    let handle = fs::File::options().write(true).create_new(true).mode(mode).open(path)?;
+    if let Some(like) = like {
+        // Only root can give a file away, and only root needs to.
+        let _ = std::os::unix::fs::fchown(&handle, Some(like.uid()), Some(like.gid()));
+        handle.set_permissions(fs::Permissions::from_mode(mode))?;
+    }
+    Ok(handle)
+}
+
+#[cfg(not(unix))]
+fn create(path: &Path, _: bool, _: Option<&fs::Metadata>) -> io::Result<fs::File> {
+    fs::File::create_new(path)
+}
+
+#[cfg(unix)]
+fn link(target: &str, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+#[cfg(windows)]
+fn link(target: &str, path: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(target.replace('/', "\\"), path)
+}

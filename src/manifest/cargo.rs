@@ -1,0 +1,100 @@
+//! Dependencies in `Cargo.toml`.
+
+use serde_json::Value;
+
+use super::dependencies::{self, Dependency, Dialect};
+use super::{Edit, Step, dotted, npm, steps};
+use crate::error::{Error, Result};
+
+const TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
+
+pub struct Cargo<'a> {
+    pub workspace: &'a Value,
+}
+
+impl Dialect for Cargo<'_> {
+    fn sections(&self, manifest: &Value) -> Vec<Vec<Step>> {
+        let targets = manifest["target"].as_object().into_iter().flatten();
+        let per_target = targets.flat_map(|(cfg, _)| TABLES.map(|t| steps(&["target", cfg, t])));
+        TABLES.map(|table| steps(&[table])).into_iter().chain(per_target).collect()
+    }
+
+    fn read<'a>(
+        &self,
+        manifest: &Value,
+        path: Vec<Step>,
+        value: &'a Value,
+    ) -> Option<Dependency<'a>> {
+        let Step::Key(name) = path.last()?.clone() else { return None };
+        let workspace = manifest.get("workspace").unwrap_or(self.workspace);
+        let inherits = value["workspace"] == true;
+        let declared = if inherits { &workspace["dependencies"][&name] } else { value };
+        let mut features = dependencies::strings(&value["features"]);
+        if inherits {
+            features.extend(dependencies::strings(&declared["features"]));
+        }
+        if declared["default-features"] != false {
+            features.push("default".into());
+        }
+        let id = declared["package"].as_str().unwrap_or(&name).replace('_', "-");
+        let range = declared.as_str().or(declared["version"].as_str()).map(str::to_owned);
+        Some(Dependency { id, name, path, value, range, features })
+    }
+
+    fn overlap(&self, one: &str, other: &str) -> bool {
+        npm::ranges_overlap(&as_npm_range(one), &as_npm_range(other))
+    }
+
+    fn serves(&self, present: &Dependency, wanted: &Dependency) -> Result<bool> {
+        let (name, section) = (&present.name, dotted(present.section()));
+        if name.replace('_', "-") != wanted.name.replace('_', "-") {
+            return Err(Error::new(format!("`{}` is in `{section}` as `{name}`", wanted.name))
+                .help(format!("cargo allows one name for it: rename it to `{}`", wanted.name)));
+        }
+        let same_table = present.section() == wanted.section();
+        if present.value["optional"] == true && wanted.value["optional"] != true {
+            let message = format!("`{name}` is optional in `{section}`, but is always needed");
+            let refusal = Error::new(message).help("take away its `optional = true`");
+            return if same_table { Err(refusal) } else { Ok(false) };
+        }
+        Ok(same_table || (section == TABLES[0] && dotted(wanted.section()) == TABLES[1]))
+    }
+
+    fn add(&self, _: &Value, wanted: &Dependency, elsewhere: Option<&Dependency>) -> Edit {
+        // Cargo insists on one source for a crate, so a second entry follows the first.
+        let own_source = |other: &&Dependency| {
+            ["git", "path", "workspace", "registry"]
+                .iter()
+                .any(|key| other.value.get(key).is_some())
+        };
+        let mut value = wanted.value.clone();
+        if let Some(mut source) =
+            elsewhere.filter(own_source).and_then(|o| o.value.as_object().cloned())
+        {
+            source.retain(|key, _| !matches!(key.as_str(), "features" | "optional"));
+            source.extend(value.get("features").map(|list| ("features".into(), list.clone())));
+            value = source.into();
+        }
+        Edit::SetDependency(wanted.path.clone(), value)
+    }
+
+    fn amend(
+        &self,
+        present: &Dependency,
+        range_of: Option<&Dependency>,
+        more: &[String],
+    ) -> Vec<Edit> {
+        let range = range_of.and_then(|wanted| wanted.range.as_deref());
+        dependencies::amend_entry(present, range, "features", more)
+    }
+}
+
+/// Cargo's ranges are npm's, but for commas and an implied caret.
+fn as_npm_range(range: &str) -> String {
+    let comparator = |part: &str| {
+        let part = part.replace(' ', "");
+        let is_bare = part.starts_with(|first: char| first.is_ascii_digit()) && !part.contains('*');
+        if is_bare { format!("^{part}") } else { part }
+    };
+    range.split(',').map(comparator).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,113 @@
+//! Edits JSON, with or without comments, in place.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::Value;
+
+use super::{Edit, Editable, Step};
+use crate::error::{Error, Place, Result};
+
+/// JSON as `tsconfig.json` has it. The parser's defaults would also let real mistakes through.
+const WITH_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub struct Document(CstRootNode);
+
+impl Editable for Document {
+    const COMMENT_STARTS: &[&str] = &["//", "/*"];
+
+    fn parse(name: &str, text: &str) -> Result<Self> {
+        let source = if text.trim().is_empty() { "{}\n" } else { text };
+        CstRootNode::parse(source, &WITH_COMMENTS).map(Self).map_err(|error| {
+            Error::new(format!("invalid JSON: {}", error.kind())).at(Place::at_byte(
+                name,
+                text,
+                error.range().start,
+            ))
+        })
+    }
+
+    fn data(&self) -> Value {
+        self.0.to_serde_value().unwrap_or_else(|| serde_json::json!({}))
+    }
+
+    fn apply(&mut self, edit: Edit, _: &Self) {
+        match edit {
+            Edit::Set(path, value) => self.set(&path, &value, false),
+            Edit::SetDependency(path, value) => self.set(&path, &value, true),
+            Edit::Push(path, value) => self
+                .reach(&path)
+                .and_then(|node| node.as_array())
+                .map(|a| drop(a.append(input(&value)))),
+            Edit::Remove(path) => self.remove(&path),
+        };
+    }
+
+    fn text(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+impl Document {
+    fn reach(&self, path: &[Step]) -> Option<CstNode> {
+        let root = self.0.value().unwrap_or_else(|| self.0.object_value_or_set().into());
+        path.iter().try_fold(root, |node, step| match step {
+            Step::Index(index) => node.as_array()?.elements().into_iter().nth(*index),
+            Step::Key(key) => {
+                let object = node.as_object()?;
+                let empty = || object.append(key, CstInputValue::Object(Vec::new()));
+                object.get(key).unwrap_or_else(empty).value()
+            }
+        })
+    }
+
+    fn set(&self, path: &[Step], value: &Value, keep_sorted: bool) -> Option<()> {
+        let Some((Step::Key(key), parent)) = path.split_last() else {
+            self.0.set_value(input(value));
+            return Some(());
+        };
+        let object = self.reach(parent)?.as_object()?;
+        match (object.get(key), keep_sorted.then(|| sorted_place(&object, key)).flatten()) {
+            (Some(property), _) => property.set_value(input(value)),
+            (None, Some(index)) => _ = object.insert(index, key, input(value)),
+            (None, None) => _ = object.append(key, input(value)),
+        }
+        Some(())
+    }
+
+    fn remove(&self, path: &[Step]) -> Option<()> {
+        match path.split_last()? {
+            (Step::Key(key), parent) => self.reach(parent)?.as_object()?.get(key)?.remove(),
+            (Step::Index(_), _) => self.reach(path)?.remove(),
+        }
+        Some(())
+    }
+}
+
+fn sorted_place(object: &CstObject, key: &str) -> Option<usize> {
+    let names: Vec<String> = object.properties().iter().filter_map(|p| p.decoded_name()).collect();
+    names.is_sorted().then(|| names.partition_point(|name| name.as_str() < key))
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(boolean) => CstInputValue::Bool(*boolean),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect())
+        }
+    }
+}

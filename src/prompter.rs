@@ -1,0 +1,22 @@
+//! How the library asks the user. Where there is no terminal there is no prompter.
+
+use crate::error::Result;
+
+pub trait Prompter {
+    /// Shows text that goes with the next question.
+    fn explain(&self, text: &str);
+
+    fn choose(&self, question: &str, options: &[String], default: usize) -> Result<usize>;
+
+    fn choose_many(&self, question: &str, options: &[(String, bool)]) -> Result<Vec<usize>>;
+
+    fn confirm(&self, question: &str, default: bool) -> Result<bool>;
+
+    /// Asks until `check` accepts the text.
+    fn text(
+        &self,
+        question: &str,
+        default: Option<&str>,
+        check: &dyn Fn(&str) -> Result<()>,
+    ) -> Result<String>;
+}

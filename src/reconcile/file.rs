@@ -1,0 +1,248 @@
+//! The verdict on one path whose render has changed.
+
+use serde_json::Value;
+
+use super::Rules;
+use crate::blueprint::OnConflict;
+use crate::disk::Found;
+use crate::error::{Error, Result, listed};
+use crate::lines;
+use crate::manifest::{self, Format, Versions};
+use crate::plan::Action;
+use crate::render::{Policy, Sharing};
+use crate::text::Style;
+use crate::tree::archive::{Claim, Owner};
+use crate::tree::{Content, File, TreePath};
+
+pub struct Case<'a> {
+    pub path: &'a TreePath,
+    pub last: Option<&'a File>,
+    pub new: Option<&'a File>,
+    pub policy: Policy,
+    pub rules: Rules,
+    pub workspace: &'a Value,
+}
+
+pub struct Verdict {
+    pub outcome: Outcome,
+    pub before: Option<File>,
+    pub claim: Claim,
+    pub notices: Vec<String>,
+    /// A version that loses out, for the backup folder.
+    pub saved: Option<File>,
+}
+
+pub enum Outcome {
+    Leave,
+    AsRendered,
+    /// `None` deletes.
+    Write(Action, Option<File>),
+}
+
+impl Verdict {
+    pub fn deletes(&self) -> bool {
+        matches!(self.outcome, Outcome::Write(_, None))
+    }
+}
+
+impl Case<'_> {
+    pub fn judge(&self, found: Found, claim: Claim) -> Result<Verdict> {
+        let outcome = Outcome::Leave;
+        let mut verdict =
+            Verdict { outcome, before: None, claim, notices: Vec::new(), saved: None };
+        verdict.outcome = match (self.last, self.new, &found) {
+            (None, _, Found::Nothing) => Outcome::AsRendered,
+            (None, _, Found::Folder | Found::Blocked) => {
+                let message = format!("a folder or a file is in the way of `{}`", self.path);
+                return Err(Error::new(message).help("move it away, then run this again"));
+            }
+            (None, Some(new), Found::File(current)) => self.meet(current, new, &mut verdict)?,
+            (Some(last), Some(new), Found::File(current)) => {
+                self.update(last, current, new, &mut verdict)?
+            }
+            (Some(last), None, Found::File(current)) => self.drop(last, current, &mut verdict)?,
+            _ => Outcome::Leave,
+        };
+        if let (Found::File(current), false) = (found, matches!(verdict.outcome, Outcome::Leave)) {
+            verdict.before = Some(current);
+        }
+        Ok(verdict)
+    }
+
+    /// The user already has a file where a blueprint now wants one.
+    fn meet(&self, current: &File, new: &File, verdict: &mut Verdict) -> Result<Outcome> {
+        verdict.claim.owner = Owner::User;
+        let rule = self.policy.on_disk;
+        let is_shared =
+            matches!(rule, OnConflict::Append | OnConflict::Merge | OnConflict::MergeJson);
+        if is_shared && current.text().and(new.text()).is_some() {
+            verdict.claim.owner = Owner::Shared;
+            return self.share(Sharing::of(self.path, rule)?, current, verdict);
+        }
+        if rule == OnConflict::Skip || current.content.same_as(&new.content) {
+            return Ok(Outcome::Leave);
+        }
+        if !self.rules.force {
+            return Err(Error::new(format!("`{}` already exists and differs", self.path))
+                .help("move it away, or pass `--force` to replace it and keep a backup"));
+        }
+        verdict.saved = Some(current.clone());
+        Ok(Outcome::AsRendered)
+    }
+
+    fn update(
+        &self,
+        last: &File,
+        current: &File,
+        new: &File,
+        verdict: &mut Verdict,
+    ) -> Result<Outcome> {
+        let owner = verdict.claim.owner;
+        if owner == Owner::User && self.policy.on_disk == OnConflict::Skip {
+            return Ok(Outcome::Leave);
+        }
+        let is_untouched = current.content.same_as(&last.content);
+        let (Some(last_text), Some(current_text), Some(new_text)) =
+            (last.text(), current.text(), new.text())
+        else {
+            return Ok(self.update_whole(is_untouched, last, current, new, verdict));
+        };
+        if owner == Owner::Shared {
+            return self.share(Sharing::of(self.path, self.sharing_rule())?, current, verdict);
+        }
+        let is_data =
+            |format: &Format| [last_text, new_text].iter().all(|t| format.parse("", t).is_ok());
+        if let Some(format) = self.policy.format(self.path).filter(is_data) {
+            return self.merge_keys(format, current, is_untouched, verdict);
+        }
+        if is_untouched && current_text == last_text && current.executable == last.executable {
+            return Ok(Outcome::AsRendered);
+        }
+        if is_untouched {
+            let text = Style::of(current_text).apply(Style::strip(new_text).into_owned());
+            return Ok(self.write(Action::Replace, current, text));
+        }
+        let (text, has_markers) = lines::merge(last_text, current_text, new_text);
+        // Lines that a blueprint appends and lines that the user appended do not really overlap.
+        let appends = matches!(self.policy.latest, OnConflict::Append | OnConflict::Merge);
+        if appends && lines::only_adds_or_removes(last_text, new_text) {
+            return self.share(Sharing::Lines, current, verdict);
+        }
+        Ok(self.write(if has_markers { Action::Conflict } else { Action::Merge }, current, text))
+    }
+
+    /// Binary files and links cannot be merged.
+    fn update_whole(
+        &self,
+        is_untouched: bool,
+        last: &File,
+        current: &File,
+        new: &File,
+        verdict: &mut Verdict,
+    ) -> Outcome {
+        if current == new || (!is_untouched && last.content.same_as(&new.content)) {
+            return Outcome::Leave;
+        }
+        if is_untouched || self.rules.force {
+            verdict.saved = Some(current.clone()).filter(|_| !is_untouched);
+            return Outcome::AsRendered;
+        }
+        verdict.notices.push("it cannot be merged, so yours stays and the new one is saved".into());
+        verdict.saved = Some(new.clone());
+        Outcome::Write(Action::Conflict, Some(current.clone()))
+    }
+
+    /// No blueprint renders the path any more.
+    fn drop(&self, last: &File, current: &File, verdict: &mut Verdict) -> Result<Outcome> {
+        let is_untouched = current.content.same_as(&last.content);
+        match verdict.claim.owner {
+            Owner::Shared if current.text().is_some() => {
+                self.share(Sharing::of(self.path, self.sharing_rule())?, current, verdict)
+            }
+            Owner::User | Owner::Shared => Ok(Outcome::Leave),
+            Owner::Groundplan if is_untouched && verdict.claim.entries.is_empty() => {
+                Ok(Outcome::Write(Action::Delete, None))
+            }
+            Owner::Groundplan if self.rules.removing && self.rules.force => {
+                verdict.saved = Some(current.clone());
+                Ok(Outcome::Write(Action::Delete, None))
+            }
+            Owner::Groundplan if self.rules.removing => {
+                Err(Error::new(format!("`{}` would be deleted, but you have edited it", self.path))
+                    .help("pass `--force` to delete it and keep a backup"))
+            }
+            Owner::Groundplan => {
+                verdict.notices.push("no longer generated, but kept since you edited it".into());
+                Ok(Outcome::Leave)
+            }
+        }
+    }
+
+    /// The rule by which a file is shared, which must be told from its text once the rule is gone.
+    fn sharing_rule(&self) -> OnConflict {
+        let last = self.last.and_then(File::text).unwrap_or_default();
+        let parses = |format: Format| format.parse("", last).is_ok();
+        match (self.policy.on_disk, Format::of(self.path.as_str())) {
+            (rule @ (OnConflict::Append | OnConflict::Merge | OnConflict::MergeJson), _) => rule,
+            (_, Some(format)) if parses(format) => OnConflict::Merge,
+            _ if last.trim_start().starts_with('{') && parses(Format::Json) => {
+                OnConflict::MergeJson
+            }
+            _ => OnConflict::Append,
+        }
+    }
+
+    fn share(&self, sharing: Sharing, current: &File, verdict: &mut Verdict) -> Result<Outcome> {
+        let [last, text, new] = self.texts(current);
+        match sharing {
+            Sharing::Keys(format) => self.merge_keys(format, current, false, verdict),
+            Sharing::Lines => {
+                let text = lines::append(last, text, new, &mut verdict.claim.entries);
+                Ok(self.write(Action::Merge, current, text))
+            }
+        }
+    }
+
+    fn merge_keys(
+        &self,
+        format: Format,
+        file: &File,
+        is_untouched: bool,
+        verdict: &mut Verdict,
+    ) -> Result<Outcome> {
+        let [last, current, new] = self.texts(file);
+        let claimed = std::mem::take(&mut verdict.claim.entries);
+        let is_all_ours = is_untouched && claimed.is_empty();
+        let (path, workspace) = (self.path.as_str(), self.workspace);
+        let merged =
+            manifest::merge(format, Versions { path, last, current, new, claimed, workspace })?;
+        // Taking the render whole also brings in its comments and its order.
+        if is_all_ours && merged.unneeded.is_empty() {
+            let text = Style::of(current).apply(Style::strip(new).into_owned());
+            return Ok(self.write(Action::Replace, file, text));
+        }
+        verdict.claim.entries = merged.claimed;
+        verdict.notices = merged.notices;
+        if !merged.unneeded.is_empty() {
+            let names = listed(&merged.unneeded);
+            verdict
+                .notices
+                .push(format!("no blueprint needs {names} any more; remove what you do not use"));
+        }
+        Ok(self.write(Action::Merge, file, merged.text))
+    }
+
+    fn texts<'a>(&'a self, current: &'a File) -> [&'a str; 3] {
+        [self.last, Some(current), self.new]
+            .map(|file| file.and_then(File::text).unwrap_or_default())
+    }
+
+    /// The run bit is the user's unless the blueprint has just changed it.
+    fn write(&self, action: Action, current: &File, text: String) -> Outcome {
+        let executable = match (self.last, self.new) {
+            (Some(last), Some(new)) if last.executable != new.executable => new.executable,
+            _ => current.executable,
+        };
+        Outcome::Write(action, Some(File { content: Content::Text(text.into()), executable }))
+    }
+}

@@ -1,0 +1,107 @@
+//! What a project remembers in `.groundplan/`: its inputs, and what they last rendered.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::answers::Values;
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::tree::{File, TreePath};
+use crate::yaml::{self, Document};
+
+const FORMAT: u32 = 1;
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const PROJECT_FILE: &str = "project.yaml";
+pub const RENDER_FILE: &str = "rendered.txt";
+
+/// Two branches that each add something then merge with no conflict in the record.
+const GIT_ATTRIBUTES: &str = "* -text merge=union\nrendered.txt linguist-generated\n";
+const HEADING: &str = "# Kept by groundplan. Commit this folder: updates start from it.\n";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub format: u32,
+    /// The version of groundplan that last changed the project.
+    pub generator: String,
+    pub stack: String,
+    pub blueprints: Vec<String>,
+    /// Earlier ones shadow later ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<RecordedSource>,
+    /// The layout that a project had when groundplan first came to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<Layout>,
+    #[serde(default)]
+    pub answers: Values,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RecordedSource {
+    /// As `--from` would name it in the project's folder.
+    pub from: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The blueprints that came from it.
+    pub supplies: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct FormatOnly {
+    format: u32,
+}
+
+impl Record {
+    pub fn new(stack: &str) -> Self {
+        Self {
+            format: FORMAT,
+            generator: VERSION.into(),
+            stack: stack.into(),
+            blueprints: Vec::new(),
+            sources: Vec::new(),
+            project: None,
+            answers: Values::new(),
+        }
+    }
+
+    pub fn exists_in(root: &Path) -> bool {
+        TreePath::in_record(PROJECT_FILE).below(root).is_file()
+    }
+
+    pub fn read(root: &Path) -> Result<Self> {
+        Self::parse(&Document::read(&TreePath::in_record(PROJECT_FILE).below(root))?)
+    }
+
+    pub fn parse(document: &Document) -> Result<Self> {
+        let mend = |error: Error| error.help("mend it, or restore it from version control");
+        // A union merge of two changed answers leaves a key twice, which only the outline notices.
+        document.outline().map_err(mend)?;
+        if document.parse::<FormatOnly>().map_err(mend)?.0.format > FORMAT {
+            return Err(Error::new("a newer groundplan wrote this project's record")
+                .at(document.place("format"))
+                .help(format!("upgrade groundplan; this is {VERSION}")));
+        }
+        let (record, unknown) = document.parse::<Self>().map_err(mend)?;
+        let unknown_field =
+            |path: &String| Error::new(format!("unknown field `{path}`")).at(document.place(path));
+        Error::all(unknown.iter().map(unknown_field)).map_err(mend).map(|()| record)
+    }
+
+    pub fn text(&self) -> Result<String> {
+        let text = HEADING.to_owned() + &yaml::to_string(self)?;
+        if text.len() as u64 > crate::limits::YAML_BYTES {
+            return Err(Error::new("the answers are over the limit of 1 MiB"));
+        }
+        Ok(text)
+    }
+
+    /// The record folder's files, given the text of the render.
+    pub fn files(&self, render: String) -> Result<[(TreePath, File); 3]> {
+        let files = [
+            (".gitattributes", File::plain(GIT_ATTRIBUTES)),
+            (PROJECT_FILE, File::plain(self.text()?)),
+            (RENDER_FILE, File::plain(render)),
+        ];
+        Ok(files.map(|(name, file)| (TreePath::in_record(name), file)))
+    }
+}

@@ -1,0 +1,168 @@
+//! The blueprints of a new project, from its flags and, at a terminal, from questions.
+
+use super::{Selection, Tie, resolve};
+use crate::blueprint::Kind;
+use crate::catalogue::{Catalogue, Entry};
+use crate::error::{Error, ErrorKind, Result};
+use crate::prompter::Prompter;
+
+const DEFAULT_STACK: &str = "rust";
+const DEFAULT_KIT: &str = "core";
+
+/// What the user asked for by name.
+#[derive(Debug, Clone, Default)]
+pub struct Wish {
+    pub stack: Option<String>,
+    pub base: Option<String>,
+    pub architecture: Option<String>,
+    pub with: Vec<String>,
+    pub no_kit: bool,
+}
+
+pub fn for_new_project<'a>(
+    catalogue: &'a Catalogue,
+    wish: &Wish,
+    prompter: Option<&dyn Prompter>,
+) -> Result<Selection<'a>> {
+    let mut wish = wish.clone();
+    let named = [(&wish.base, Kind::Base), (&wish.architecture, Kind::Architecture)];
+    for (id, kind) in named.iter().filter_map(|(id, kind)| Some((id.as_ref()?, *kind))) {
+        let found = catalogue.get(id)?.kind;
+        if found != kind {
+            let flag = ["--base", "--arch"].get(found as usize).unwrap_or(&"--with");
+            return Err(Error::new(format!("`{id}` is of the kind {found}, not {kind}"))
+                .help(format!("choose it with `{flag} {id}`")));
+        }
+    }
+    if let Some(prompter) = prompter {
+        Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?;
+        ask(catalogue, &mut wish, prompter)?;
+    }
+    select(catalogue, &wish, prompter.into())
+}
+
+/// Shows each caution and asks whether to go on.
+pub fn accept_cautions<'a>(
+    entries: impl IntoIterator<Item = &'a Entry>,
+    prompter: &dyn Prompter,
+) -> Result<()> {
+    for entry in entries {
+        if !accepts(entry, prompter)? {
+            return Err(Error::new("nothing was written").kind(ErrorKind::Cancelled));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn labels(entries: &[&Entry]) -> Vec<String> {
+    let width = entries.iter().map(|entry| entry.id.len()).max().unwrap_or(0);
+    let label = |entry: &&Entry| {
+        let title = entry.name.as_deref().unwrap_or_default();
+        format!("{:width$}  {title}", entry.id).trim_end().to_owned()
+    };
+    entries.iter().map(label).collect()
+}
+
+/// Uses the stack's first base, or else the first other one on which the overlays fit.
+fn select<'a>(catalogue: &'a Catalogue, wish: &Wish, tie: Tie) -> Result<Selection<'a>> {
+    if let Some(base) = &wish.base {
+        return on_base(catalogue, catalogue.get(base)?, wish, tie);
+    }
+    let stack = wish.stack.as_deref().unwrap_or(DEFAULT_STACK);
+    let of_stack = |entry: &&Entry| entry.own_stack() == Some(stack);
+    let namesake = catalogue.find(stack)?.filter(of_stack);
+    let Some(first) = namesake.or_else(|| catalogue.usable().find(of_stack)) else {
+        let mut stacks: Vec<_> = catalogue.all()?.iter().filter_map(|e| e.own_stack()).collect();
+        stacks.dedup();
+        return Err(Error::new(format!("no base has the stack `{stack}`")).suggest(stack, stacks));
+    };
+    on_base(catalogue, first, wish, tie).or_else(|error| {
+        let mut others = catalogue.usable().filter(of_stack);
+        let fitting = others.find_map(|base| on_base(catalogue, base, wish, Tie::Refuse).ok());
+        fitting.filter(|_| error.kind == ErrorKind::Refused).ok_or(error)
+    })
+}
+
+fn on_base<'a>(
+    catalogue: &'a Catalogue,
+    base: &Entry,
+    wish: &Wish,
+    tie: Tie,
+) -> Result<Selection<'a>> {
+    let stack = wish.stack.as_deref().or(base.own_stack()).unwrap_or(DEFAULT_STACK);
+    let mut ids = vec![base.id.clone()];
+    ids.extend(wish.architecture.clone());
+    if wish.architecture.is_some() && !wish.no_kit && catalogue.get(DEFAULT_KIT)?.serves(stack) {
+        let with = Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?;
+        let rival = |entry: &&Entry| entry.conflicts.iter().any(|name| name == DEFAULT_KIT);
+        if !with.iter().any(rival) {
+            ids.push(DEFAULT_KIT.to_owned());
+        }
+    }
+    ids.extend_from_slice(&wish.with);
+    resolve(catalogue, stack, &ids, tie)
+}
+
+fn ask(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Result<()> {
+    if wish.base.is_none() && wish.stack.is_none() {
+        let bases = offered(catalogue, Kind::Base, |id| Wish { base: Some(id), ..wish.clone() });
+        if !bases.is_empty() {
+            let default = bases.iter().position(|base| base.id == DEFAULT_STACK).unwrap_or(0);
+            wish.base = Some(bases[prompter.choose("Stack", &labels(&bases), default)?].id.clone());
+        }
+    }
+    ask_architecture(catalogue, wish, prompter)?;
+    let so_far =
+        select(catalogue, wish, Tie::First).map(|selection| selection.ids()).unwrap_or_default();
+    let with = |id| Wish { with: vec![id], ..wish.clone() };
+    let mut features = offered(catalogue, Kind::Feature, with);
+    // A feature that would bring in an architecture that was just passed over is not offered.
+    features.retain(|feature| {
+        let with_it = select(catalogue, &with(feature.id.clone()), Tie::First);
+        let is_new =
+            |entry: &&Entry| entry.kind == Kind::Architecture && !so_far.contains(&entry.id);
+        !so_far.contains(&feature.id) && with_it.is_ok_and(|all| !all.entries.iter().any(is_new))
+    });
+    if wish.with.is_empty() && !features.is_empty() {
+        let options: Vec<_> = labels(&features).into_iter().map(|label| (label, false)).collect();
+        for index in prompter.choose_many("Features (space ticks, enter goes on)", &options)? {
+            if accepts(features[index], prompter)? {
+                wish.with.push(features[index].id.clone());
+            }
+        }
+        return Ok(());
+    }
+    accept_cautions(Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?, prompter)
+}
+
+fn ask_architecture(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Result<()> {
+    loop {
+        match &wish.architecture {
+            Some(id) if accepts(catalogue.get(id)?, prompter)? => return Ok(()),
+            _ => wish.architecture = None,
+        }
+        let with = |id| Wish { architecture: Some(id), ..wish.clone() };
+        let architectures = offered(catalogue, Kind::Architecture, with);
+        if architectures.is_empty() {
+            return Ok(());
+        }
+        let mut options = labels(&architectures);
+        options.push("none".into());
+        match architectures.get(prompter.choose("Architecture", &options, 0)?) {
+            Some(chosen) => wish.architecture = Some(chosen.id.clone()),
+            None => return Ok(()),
+        }
+    }
+}
+
+/// The blueprints of a kind with which the project would resolve.
+fn offered(catalogue: &Catalogue, kind: Kind, with: impl Fn(String) -> Wish) -> Vec<&Entry> {
+    let fits = |entry: &&Entry| select(catalogue, &with(entry.id.clone()), Tie::First).is_ok();
+    catalogue.usable().filter(|entry| entry.kind == kind).filter(fits).collect()
+}
+
+fn accepts(entry: &Entry, prompter: &dyn Prompter) -> Result<bool> {
+    let Some(caution) = &entry.caution else { return Ok(true) };
+    prompter.explain(caution.trim());
+    prompter.confirm(&format!("Go on with {}?", entry.id), true)
+}

@@ -1,0 +1,198 @@
+//! Step 2: from the blueprints that were asked for to all that are needed, in order.
+
+mod choose;
+
+pub use choose::{Wish, accept_cautions, for_new_project};
+
+use crate::blueprint::Kind;
+use crate::catalogue::{Catalogue, Entry};
+use crate::error::{Error, Result, listed};
+use crate::prompter::Prompter;
+
+/// The blueprints of a project, each after those it requires.
+pub struct Selection<'a> {
+    pub stack: String,
+    pub entries: Vec<&'a Entry>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn ids(&self) -> Vec<String> {
+        self.entries.iter().map(|entry| entry.id.clone()).collect()
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.entries.iter().any(|entry| entry.id == id)
+    }
+
+    pub fn base(&self) -> Option<&'a Entry> {
+        self.entries.iter().copied().find(|entry| entry.kind == Kind::Base)
+    }
+
+    pub fn capabilities(&self) -> Vec<&'a str> {
+        let provided = self.entries.iter().flat_map(|entry| &entry.blueprint.provides);
+        let mut capabilities: Vec<&str> = provided.map(String::as_str).collect();
+        capabilities.sort_unstable();
+        capabilities.dedup();
+        capabilities
+    }
+}
+
+/// What happens when several blueprints could meet a need.
+#[derive(Clone, Copy)]
+pub enum Tie<'p> {
+    Refuse,
+    Ask(&'p dyn Prompter),
+    /// For finding out whether a choice could work at all.
+    First,
+}
+
+impl<'p> From<Option<&'p dyn Prompter>> for Tie<'p> {
+    fn from(prompter: Option<&'p dyn Prompter>) -> Self {
+        prompter.map_or(Self::Refuse, Self::Ask)
+    }
+}
+
+pub fn resolve<'a>(
+    catalogue: &'a Catalogue,
+    stack: &str,
+    ids: &[String],
+    tie: Tie,
+) -> Result<Selection<'a>> {
+    let mut entries: Vec<&Entry> = Vec::new();
+    for entry in Error::gather(ids.iter().map(|id| catalogue.get(id)))? {
+        if !entries.iter().any(|known| known.id == entry.id) {
+            entries.push(entry);
+        }
+    }
+    Error::all(entries.iter().filter_map(|entry| unserved(entry, stack)))?;
+    while let Some((needy, need)) = first_unmet(&entries) {
+        entries.push(provider(catalogue, stack, needy, need, tie)?);
+    }
+    let selection = Selection { stack: stack.to_owned(), entries: in_order(entries)? };
+    check_fit(&selection)?;
+    Ok(selection)
+}
+
+/// The first requirement that none of `entries` meets, with the blueprint that has it.
+pub fn first_unmet<'a>(entries: &[&'a Entry]) -> Option<(&'a Entry, &'a str)> {
+    let needs = entries
+        .iter()
+        .flat_map(|&entry| entry.blueprint.requires.iter().map(move |need| (entry, need.as_str())));
+    needs.into_iter().find(|(_, need)| !entries.iter().any(|entry| entry.offers(need)))
+}
+
+fn unserved(entry: &Entry, stack: &str) -> Option<Error> {
+    (!entry.serves(stack)).then(|| {
+        Error::new(format!("`{}` does not serve the stack `{stack}`", entry.id))
+            .help(format!("it serves {}", listed(entry.served_stacks())))
+    })
+}
+
+fn provider<'a>(
+    catalogue: &'a Catalogue,
+    stack: &str,
+    needy: &Entry,
+    need: &str,
+    tie: Tie,
+) -> Result<&'a Entry> {
+    let offering = match catalogue.find(need)? {
+        Some(entry) => vec![entry],
+        None => catalogue.usable().filter(|entry| entry.offers(need)).collect(),
+    };
+    let (bases, overlays): (Vec<&Entry>, Vec<&Entry>) = offering
+        .into_iter()
+        .filter(|entry| entry.serves(stack))
+        .partition(|entry| entry.kind == Kind::Base);
+    let ids = |entries: &[&Entry]| listed(entries.iter().map(|entry| &entry.id));
+    let unmet = |why: String| {
+        needy.fault("requires", format!("`{}` requires `{need}`, which {why}", needy.id))
+    };
+    match (overlays.as_slice(), tie) {
+        ([only], _) | ([only, ..], Tie::First) => Ok(only),
+        ([], _) if bases.is_empty() => {
+            catalogue.all()?;
+            Err(unmet(format!("no blueprint provides on the stack `{stack}`")))
+        }
+        ([], _) => Err(unmet("only another base provides".into())
+            .help(format!("start a project with `--base` and one of {}", ids(&bases)))),
+        (several, Tie::Refuse) => Err(unmet("several blueprints provide".into())
+            .help(format!("name one of {} as well", ids(several)))),
+        (several, Tie::Ask(prompter)) => {
+            let question = format!("{} needs {need}. Which provides it?", needy.id);
+            Ok(several[prompter.choose(&question, &choose::labels(several), 0)?])
+        }
+    }
+}
+
+/// By kind, then as asked, with requirements first. Adding later thus gives the same order.
+fn in_order(mut entries: Vec<&Entry>) -> Result<Vec<&Entry>> {
+    entries.sort_by_key(|entry| entry.kind);
+    let mut ordered = Vec::with_capacity(entries.len());
+    for entry in &entries {
+        place(entry, &entries, &mut Vec::new(), &mut ordered)?;
+    }
+    Ok(ordered)
+}
+
+fn place<'a>(
+    entry: &'a Entry,
+    all: &[&'a Entry],
+    path: &mut Vec<&'a str>,
+    ordered: &mut Vec<&'a Entry>,
+) -> Result<()> {
+    if ordered.iter().any(|placed| placed.id == entry.id) {
+        return Ok(());
+    }
+    let is_cycle = path.contains(&entry.id.as_str());
+    path.push(&entry.blueprint.id);
+    if is_cycle {
+        let message = format!("the requirements form a cycle: {}", path.join(" -> "));
+        return Err(entry.fault("requires", message));
+    }
+    for need in entry.requires.iter().filter(|need| **need == entry.id || !entry.offers(need)) {
+        if let Some(provider) = all.iter().find(|other| other.offers(need)) {
+            place(provider, all, path, ordered)?;
+        }
+    }
+    path.pop();
+    ordered.push(entry);
+    Ok(())
+}
+
+fn check_fit(selection: &Selection) -> Result<()> {
+    let mut errors = Vec::new();
+    let base = selection.base();
+    for entry in &selection.entries {
+        for name in &entry.conflicts {
+            let rivals = selection.entries.iter().filter(|o| o.id != entry.id && o.offers(name));
+            errors.extend(rivals.map(|rival| {
+                let message = format!("`{}` conflicts with `{}`", entry.id, rival.id);
+                entry.fault("conflicts", message).help("leave out or remove one of the two")
+            }));
+        }
+        let Some(base) = base else { continue };
+        if entry.kind == Kind::Base && entry.id != base.id {
+            let message = format!("`{}` and `{}` are both bases", base.id, entry.id);
+            errors.push(Error::new(message).help("a project has one base, chosen with `--base`"));
+        }
+        if entry.kind == Kind::Architecture && !supports(base, entry, &selection.entries) {
+            let message = format!("the base `{}` does not support `{}`", base.id, entry.id);
+            let help = format!("it supports {}", listed(&base.supports_architectures));
+            errors.push(base.fault("supportsArchitectures", message).help(help));
+        }
+    }
+    Error::all(errors)
+}
+
+/// A base that supports an architecture also supports those that it is built on.
+fn supports(base: &Entry, architecture: &Entry, all: &[&Entry]) -> bool {
+    let builds_on_it = |other: &&Entry| {
+        other.kind == Kind::Architecture
+            && other.id != architecture.id
+            && other.requires.iter().any(|need| architecture.offers(need))
+            && base.supports_architectures.contains(&other.id)
+    };
+    base.supports_architectures.is_empty()
+        || base.supports_architectures.contains(&architecture.id)
+        || all.iter().any(builds_on_it)
+}

@@ -1,0 +1,65 @@
+//! `when` conditions: Jinja expressions that also take `||`, `&&`, `!` and `===`.
+
+use std::collections::HashSet;
+
+use super::{Context, PLAIN, explain};
+use crate::error::{Error, Result};
+use crate::limits;
+
+pub fn holds(condition: &str, context: &Context) -> Result<bool> {
+    let jinja = translate(condition);
+    let value = limits::metered(condition, 0, || {
+        PLAIN.compile_expression(&jinja).and_then(|expression| expression.eval(context.clone()))
+    })
+    .map_err(|error| explain(&error, condition, &jinja, context))?;
+    if value.is_undefined() {
+        return Err(explain::undefined(condition.trim(), context));
+    }
+    Ok(value.is_true())
+}
+
+pub fn names_read(condition: &str) -> Result<HashSet<String>> {
+    let jinja = translate(condition);
+    let expression = PLAIN
+        .compile_expression(&jinja)
+        .map_err(|error| explain(&error, condition, &jinja, &Context::UNDEFINED))?;
+    Ok(expression.undeclared_variables(true))
+}
+
+fn explain(error: &minijinja::Error, condition: &str, jinja: &str, context: &Context) -> Error {
+    explain::in_field(error, jinja, context).context(format!("in the condition `{condition}`"))
+}
+
+/// Rewrites the JavaScript spellings, outside quotes.
+pub fn translate(condition: &str) -> String {
+    const SPELLINGS: [(&str, &str); 6] = [
+        ("||", " or "),
+        ("&&", " and "),
+        ("===", "=="),
+        ("!==", "!="),
+        ("!=", "!="),
+        ("!", " not "),
+    ];
+    let mut jinja = String::with_capacity(condition.len());
+    let mut rest = condition;
+    while let Some(first) = rest.chars().next() {
+        let (read, written) = match SPELLINGS.iter().find(|(from, _)| rest.starts_with(from)) {
+            Some(spelling) => *spelling,
+            None if matches!(first, '\'' | '"') => (string_literal(rest), string_literal(rest)),
+            None => (&rest[..first.len_utf8()], &rest[..first.len_utf8()]),
+        };
+        jinja.push_str(written);
+        rest = &rest[read.len()..];
+    }
+    jinja
+}
+
+/// The literal that `text` starts with, or all of it if the quote is never closed.
+fn string_literal(text: &str) -> &str {
+    let bytes = text.as_bytes();
+    let mut at = 1;
+    while at < bytes.len() && bytes[at] != bytes[0] {
+        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    }
+    text.get(..=at).unwrap_or(text)
+}

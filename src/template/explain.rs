@@ -1,0 +1,74 @@
+//! Turns the engine's errors into ones that say where and what to do.
+
+use minijinja::ErrorKind;
+
+use super::Context;
+use crate::error::{Error, Place};
+
+pub fn in_file(
+    error: &minijinja::Error,
+    (name, source): (&str, &str),
+    locate: &dyn Fn(&str) -> String,
+    context: &Context,
+) -> Error {
+    let error = innermost(error);
+    let source = error.template_source().unwrap_or(source);
+    let file = locate(error.name().unwrap_or(name));
+    let place = match error.range() {
+        Some(range) => Place::at_byte(file, source, range.start),
+        None => Place::at(file, source, error.line().unwrap_or(1), 1),
+    };
+    let mut explained = Error::new(message(error, source));
+    let escape = "put `{% raw %}` and `{% endraw %}` around it, or give its rule `render: false`";
+    if place.excerpt.contains("${{") {
+        explained = explained.help(format!("to keep `${{{{ }}}}` as text, {escape}"));
+    } else if error.kind() == ErrorKind::SyntaxError {
+        explained = explained.help(format!("if this is not meant as a tag, {escape}"));
+    }
+    suggest(explained, error, source, context).at(place)
+}
+
+pub fn in_field(error: &minijinja::Error, source: &str, context: &Context) -> Error {
+    let error = innermost(error);
+    let source = error.template_source().unwrap_or(source);
+    suggest(Error::new(message(error, source)), error, source, context)
+}
+
+pub fn undefined(name: &str, context: &Context) -> Error {
+    Error::new(format!("`{name}` is undefined")).suggest(name, names(context))
+}
+
+/// An error in an included template is wrapped once for each include on the way.
+fn innermost(error: &minijinja::Error) -> &minijinja::Error {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
+    cause.map_or(error, innermost)
+}
+
+fn message(error: &minijinja::Error, source: &str) -> String {
+    match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, _) => "the template is over the limit on template work".into(),
+        (ErrorKind::UndefinedError, Some(detail)) => detail.into(),
+        (ErrorKind::UndefinedError, None) => {
+            format!("`{}` uses a name that is undefined", culprit(error, source))
+        }
+        (ErrorKind::InvalidOperation, Some(detail)) => detail.into(),
+        (kind, Some(detail)) => format!("{kind}: {detail}"),
+        (kind, None) => kind.to_string(),
+    }
+}
+
+fn suggest(explained: Error, error: &minijinja::Error, source: &str, context: &Context) -> Error {
+    if error.kind() != ErrorKind::UndefinedError {
+        return explained;
+    }
+    let quoted = error.detail().and_then(|detail| detail.split('`').nth(1));
+    explained.suggest(quoted.unwrap_or(culprit(error, source)), names(context))
+}
+
+fn culprit<'a>(error: &minijinja::Error, source: &'a str) -> &'a str {
+    error.range().and_then(|range| source.get(range)).unwrap_or("this")
+}
+
+fn names(context: &Context) -> Vec<String> {
+    context.try_iter().into_iter().flatten().map(|name| name.to_string()).collect()
+}

@@ -1,0 +1,125 @@
+//! What a blueprint may do only with the user's trust: run commands, or have git run them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use regex_lite::{Captures, Regex};
+
+use crate::catalogue::Entry;
+use crate::error::{Error, Result};
+use crate::git;
+use crate::template::{Context, condition};
+use crate::tree::{Tree, TreePath};
+
+/// A command with its arguments settled.
+#[derive(Debug, Clone)]
+pub struct Invocation {
+    pub blueprint: String,
+    pub words: Vec<String>,
+    pub optional: bool,
+}
+
+/// The `postApply` commands of a blueprint whose conditions hold.
+pub fn hooks_of(entry: &Entry, context: &Context) -> Result<Vec<Invocation>> {
+    let mut hooks = Vec::new();
+    for (index, hook) in entry.post_apply.iter().enumerate() {
+        let at = |error: Error| error.at(entry.document.place(&format!("postApply.{index}")));
+        if hook
+            .when
+            .as_ref()
+            .map_or(Ok(true), |when| condition::holds(when, context))
+            .map_err(at)?
+        {
+            let invocation = Invocation::new(entry, &hook.run, context).map_err(at)?;
+            hooks.push(Invocation { optional: hook.optional, ..invocation });
+        }
+    }
+    Ok(hooks)
+}
+
+/// Splits a command line by POSIX quoting, keeping each template tag whole.
+///
+/// Words are rendered only afterwards, so no answer can add, split or join arguments.
+pub fn split(line: &str) -> Result<Vec<String>> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}").expect("the pattern is valid"));
+    let mut tags = TAG.find_iter(line).map(|tag| tag.as_str());
+    let masked = TAG.replace_all(line, |_: &Captures| "{{}}");
+    let words = shlex::split(&masked).filter(|words| !words.is_empty());
+    let words =
+        words.ok_or_else(|| Error::new(format!("`{line}` is empty or has an open quote")))?;
+    let mut unmask = |word: &String| {
+        TAG.replace_all(word, |_: &Captures| tags.next().unwrap_or_default()).into_owned()
+    };
+    Ok(words.iter().map(&mut unmask).collect())
+}
+
+impl Invocation {
+    pub fn new(entry: &Entry, line: &str, context: &Context) -> Result<Self> {
+        let render = |word: &String| entry.engine().field(word, context).map(Into::into);
+        let words = split(line)?.iter().map(render).collect::<Result<_>>()?;
+        Ok(Self { blueprint: entry.id.clone(), words, optional: false })
+    }
+
+    /// What it prints goes to standard error, since it is not groundplan's result.
+    pub fn run(&self, folder: &Path) -> Result<()> {
+        let status = Command::new(&self.words[0])
+            .args(&self.words[1..])
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(std::io::stderr())
+            .status()
+            .map_err(|cause| Error::new(format!("`{self}` did not start: {cause}")))?;
+        if status.success() {
+            Ok(())
+        } else {
+            Err(Error::new(format!("`{self}` failed: {status}")))
+        }
+    }
+}
+
+/// Control characters are spelt out, so that what the user approves is what runs.
+impl fmt::Display for Invocation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |word: &String| match shlex::try_quote(word) {
+            Ok(quoted) if !word.contains(char::is_control) => quoted.into_owned(),
+            _ => format!("{word:?}"),
+        };
+        formatter.write_str(&self.words.iter().map(shown).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Those of `paths` that git would run or read as configuration once they are in `root`.
+pub fn read_by_git<'a>(root: &Path, paths: &'a [TreePath], tree: &Tree) -> Vec<&'a TreePath> {
+    let configured = if paths.is_empty() { Vec::new() } else { configured_paths(root) };
+    // A folder with HEAD and config is a repository to git, whatever it is called.
+    let is_bare_config = |path: &TreePath| {
+        let folder = path.as_str().strip_suffix(path.file_name()).unwrap_or_default();
+        let has = |name: &str| tree.contains_key(format!("{folder}{name}").as_str());
+        ["config", "commondir"].iter().any(|name| path.file_name().eq_ignore_ascii_case(name))
+            && (has("HEAD") || has("head"))
+    };
+    let is_configured =
+        |path: &TreePath| configured.iter().any(|at| path.below(root).starts_with(at));
+    paths.iter().filter(|path| is_bare_config(path) || is_configured(path)).collect()
+}
+
+/// The hooks folder and the included configuration files of the repository around `root`.
+fn configured_paths(root: &Path) -> Vec<PathBuf> {
+    let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+        return Vec::new();
+    };
+    let keys = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
+    let mut command = git::command();
+    command.current_dir(top).args(["config", "--type=path", "--null", "--get-regexp", keys]);
+    let settings = git::output(&mut command).unwrap_or_default();
+    let settings = settings.split('\0').filter_map(|setting| setting.split_once('\n'));
+    let paths = settings.map(|(key, path)| match key {
+        // Husky points git at `.husky/_`, whose scripts run the files one folder up.
+        "core.hookspath" => top.join(path.trim_end_matches("/_")),
+        _ => top.join(".git").join(path),
+    });
+    paths.chain([top.join(".git/hooks")]).map(|path| crate::disk::resolved(&path)).collect()
+}
