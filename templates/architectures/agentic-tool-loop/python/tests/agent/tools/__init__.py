@@ -1,0 +1,1 @@
+"""One test module for each of the project's own tools."""

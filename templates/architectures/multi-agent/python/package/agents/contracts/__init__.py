@@ -1,0 +1,1 @@
+"""What crosses between the lead and its workers."""

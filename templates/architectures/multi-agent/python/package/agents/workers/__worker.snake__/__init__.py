@@ -1,0 +1,3 @@
+from .worker import WORKER
+
+__all__ = ["WORKER"]
