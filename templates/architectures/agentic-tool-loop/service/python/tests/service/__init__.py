@@ -1,0 +1,1 @@
+"""Offline tests of the run routes."""
