@@ -1,0 +1,1 @@
+"""A team's run as a Temporal workflow, whose steps are activities."""
