@@ -1,0 +1,21 @@
+use std::time::SystemTime;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::types::{Effect, Tool, ToolContext, ToolOutput};
+
+pub fn tool() -> Tool {
+    let description = "The current date and time, in UTC.";
+    Tool::new("current_time", description, Effect::Read, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Args {}
+
+async fn run(_: Args, _: ToolContext) -> Result<ToolOutput> {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now());
+    Ok(ToolOutput::new(now.to_string()))
+}

@@ -1,0 +1,57 @@
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::types::{Effect, Tool, ToolContext, ToolOutput};
+use crate::agent::workspace::TextFile;
+
+/// Room for the line that says where to read on.
+const NOTE_CHARS: usize = 48;
+
+pub fn tool() -> Tool {
+    let description = "Reads a text file of the workspace.";
+    Tool::new("read_file", description, Effect::Read, run).cacheable()
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Args {
+    path: String,
+    start_line: Option<NonZeroUsize>,
+}
+
+async fn run(args: Args, context: ToolContext) -> Result<ToolOutput> {
+    let workspace = context.workspace()?;
+    let path = workspace.resolve(&args.path)?;
+    let start = args.start_line.map_or(1, NonZeroUsize::get);
+    let limit = context.char_limit;
+
+    let mut file = TextFile::open(&path)?;
+    let mut bytes = Vec::new();
+    // A character takes up to four bytes.
+    while bytes.len() / 4 <= limit && !context.abandoned.is_cancelled() {
+        let Some((first, block)) = file.next_block()? else {
+            break;
+        };
+        let lines = block.split_inclusive(|byte| *byte == b'\n');
+        for line in lines.skip(start.saturating_sub(first)) {
+            bytes.extend_from_slice(line);
+        }
+    }
+    anyhow::ensure!(start == 1 || !bytes.is_empty(), "there is no line {start}");
+
+    let text = page(&String::from_utf8_lossy(&bytes), start, limit);
+    Ok(ToolOutput::new(text).citing([workspace.name(&path), args.path]))
+}
+
+/// All of `text` if it fits, else its beginning and the line at which to go on.
+fn page(text: &str, start: usize, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() || limit <= NOTE_CHARS {
+        return text.to_owned();
+    }
+    let shown: String = text.chars().take(limit - NOTE_CHARS).collect();
+    let next = start + shown.matches('\n').count().max(1);
+    format!("{shown}\n[cut: go on with start_line {next}]")
+}

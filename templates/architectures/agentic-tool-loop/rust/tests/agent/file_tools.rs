@@ -1,0 +1,99 @@
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::agent::toolbox::{CallResult, Toolbox};
+use crate::agent::tools::{self, ToolCall};
+use crate::agent::{Config, Env, Run};
+
+/// A workspace in which `docs/open.md` is visible and every other file is not.
+struct Fixture {
+    root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().join("workspace");
+        for (path, text) in [
+            ("docs/open.md", "first\nThe SECRET is out.\n"),
+            ("docs/.gitignore", "draft.md\n"),
+            ("docs/draft.md", "secret"),
+            (".env", "secret"),
+            ("build/log.txt", "secret"),
+            ("../.gitignore", "/workspace/build/\n!.env\n"),
+            ("../outside.txt", "secret"),
+        ] {
+            let path = root.join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        Self {
+            root,
+            _folder: folder,
+        }
+    }
+
+    async fn call(&self, name: &str, arguments: serde_json::Value) -> CallResult {
+        let env = Env::default().with("AGENT_WORKSPACE", self.root.display());
+        let config = Config::from_env(&env.with("AGENT_SANDBOX_MODE", "allow")).unwrap();
+        let toolbox = Toolbox::new(&config, tools::registered());
+        let (calls, run) = ([ToolCall::new("id", name, arguments)], Run::new(0));
+        toolbox.call_all(&calls, &run).await.unwrap().remove(0)
+    }
+
+    async fn read(&self, path: &str) -> CallResult {
+        self.call("read_file", json!({ "path": path })).await
+    }
+
+    async fn note(&self, name: &str, text: &str) -> CallResult {
+        let arguments = json!({ "name": name, "text": text });
+        self.call("write_note", arguments).await
+    }
+}
+
+#[tokio::test]
+async fn hidden_ignored_and_outside_files_are_out_of_sight() {
+    let files = Fixture::new();
+    let listed = files.call("list_files", json!({})).await.unwrap();
+    assert_eq!(listed.text, "docs/open.md");
+    let query = json!({ "query": "secret" });
+    let found = files.call("search_files", query).await.unwrap();
+    assert_eq!(found.text, "docs/open.md:2: The SECRET is out.");
+    for path in ["docs/draft.md", ".env", "build/log.txt", "../outside.txt"] {
+        assert!(files.read(path).await.is_err(), "{path}");
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_link_leads_nowhere_that_is_out_of_sight() {
+    let files = Fixture::new();
+    for (link, target) in [("a", "../outside.txt"), ("b", ".env"), ("notes", "..")] {
+        std::os::unix::fs::symlink(target, files.root.join(link)).unwrap();
+        assert!(files.read(link).await.is_err(), "{target}");
+    }
+    assert!(files.note("escape.md", "text").await.is_err());
+}
+
+#[tokio::test]
+async fn a_long_file_is_read_in_pages() {
+    let files = Fixture::new();
+    let lines: Vec<String> = (1..=50_000).map(|line| format!("line {line}")).collect();
+    fs::write(files.root.join("long.txt"), lines.join("\n")).unwrap();
+    let arguments = json!({ "path": "long.txt", "start_line": 40_000 });
+    let page = files.call("read_file", arguments).await.unwrap().text;
+    assert!(page.starts_with("line 40000\n"));
+    assert!(page.contains("go on with start_line 40"));
+}
+
+#[tokio::test]
+async fn a_note_is_new_and_stays_under_notes() {
+    let files = Fixture::new();
+    assert!(files.note("idea.md", "first").await.is_ok());
+    assert!(files.note("idea.md", "second").await.is_err());
+    assert!(files.note("../idea.md", "third").await.is_err());
+    assert_eq!(files.read("notes/idea.md").await.unwrap().text, "first");
+}

@@ -1,0 +1,13 @@
+//! A team: a lead plans, workers with separate contexts report, and the lead writes the answer.
+//!
+//! Start reading at `orchestrator/lead.rs`. The page in `docs/architecture/` has the rules.
+
+pub mod config;
+pub mod contracts;
+pub mod orchestrator;
+pub mod runtime;
+mod workers; // workers-only-via-fanout: call run_lead
+
+pub use config::TeamConfig;
+pub use orchestrator::run_lead;
+pub use orchestrator::{RunOutcome, Team};

@@ -1,0 +1,4 @@
+mod prompt;
+mod worker;
+
+pub use worker::ROLE;
