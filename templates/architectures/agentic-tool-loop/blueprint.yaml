@@ -71,9 +71,10 @@ reserved:
     why: is the name of one of the project's commands
   - variable: solutionName
     when: stack == 'python'
-    names: [annotated-types, anyio, certifi, click, distro, docstring-parser, dotenv, grimp, h11, httpcore, httpx,
-            idna, iniconfig, jiter, packaging, pathspec, pluggy, pydantic-core, pygments, rich, sniffio, starlette,
-            tqdm, typing-extensions, typing-inspection]
+    names: [annotated-doc, annotated-types, anyio, attrs, certifi, click, distro, docstring-parser, dotenv, grimp,
+            h11, httpcore, httpcore2, httpx, idna, iniconfig, jiter, jsonschema, mcp, mcp-types, opentelemetry,
+            packaging, pathspec, pluggy, pydantic-core, pygments, referencing, rich, sniffio, starlette, temporalio,
+            tqdm, truststore, typing-extensions, typing-inspection]
     why: is a package that the project's dependencies need
   - variable: tools
     names: [current-time, index, list-files, mcp, read-file, registry, search-files, spec, submit-plan,

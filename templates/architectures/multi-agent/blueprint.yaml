@@ -47,7 +47,6 @@ files:
   - { from: files/.env.example, onConflict: append }
 
   - { when: "stack == 'rust'", root: rust, from: "rust/**" }
-  - { when: "stack == 'rust'", root: rust, from: rust/Cargo.toml, onConflict: merge }
   - { when: "stack == 'rust'", root: rust, from: rust/src/lib.rs, onConflict: append }
   - { when: "stack == 'rust'", root: rust, from: "rust/**/{*__worker.*,__worker.*/**}", forEach: workers, as: worker }
 
