@@ -86,11 +86,11 @@ fn the_bound_grows_from_what_the_provider_reported(protocol: Protocol) {
 fn usage_that_cannot_be_believed_costs_the_whole_reservation(protocol: Protocol) {
     let usages = [
         Usage::Missing,
-        Usage::Nonsense(json!(0), json!(0)),
-        Usage::Nonsense(json!(900), json!(-5000)),
-        Usage::Nonsense(json!(900.5), json!(10)),
-        Usage::Nonsense(json!("many"), json!(10)),
-        Usage::Nonsense(json!(900), json!(null)),
+        Usage::Claimed(json!(0), json!(0)),
+        Usage::Claimed(json!(900), json!(-5000)),
+        Usage::Claimed(json!(900.5), json!(10)),
+        Usage::Claimed(json!("many"), json!(10)),
+        Usage::Claimed(json!(900), json!(null)),
     ];
     let untold = usages.map(|usage| read("small.txt").reasoning(u64::MAX).usage(usage));
     let count = untold.len();

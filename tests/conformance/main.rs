@@ -30,6 +30,7 @@ mod scenario;
 mod budget;
 mod command_line;
 mod random;
+mod real_server;
 mod replies;
 mod retries;
 mod server;

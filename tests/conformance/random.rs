@@ -46,6 +46,7 @@ struct Model {
     finish_rate: f64,
     obeys_last_turn: bool,
     may_hang: bool,
+    never_reports_usage: bool,
     /// Requests so far in each conversation, so that a reply does not depend on thread timing.
     asked: Mutex<BTreeMap<String, u64>>,
 }
@@ -58,6 +59,7 @@ impl Model {
         } else {
             self.content(rng, request)
         };
+        let reply = if self.never_reports_usage { reply.usage(Usage::Missing) } else { reply };
         let reasoning = pick(rng, &[0, 0, 300, u64::MAX]);
         reply.reasoning(reasoning).after(Duration::from_millis(pick(rng, &[0, 0, 2, 20])))
     }
@@ -128,7 +130,7 @@ fn run_seed(seed: u64) -> Run {
             .budget(size(rng, 4_000, 150_000))
             .set("AGENT_MAX_TURNS", rng.u8(3..40))
     } else {
-        let budget = size(rng, 20_000, 400_000);
+        let budget = size(rng, 20_000, 400_000).max(size(rng, 20_000, 400_000));
         Scenario::team(protocol)
             .budget(budget)
             .set("AGENTS_WORKER_TOKEN_BUDGET", budget / pick(rng, &[1, 1, 2, 5]))
@@ -148,9 +150,10 @@ fn run_seed(seed: u64) -> Run {
     let model = Model {
         seed,
         fault_rate: pick(rng, &[0.0, 0.1, 0.1, 0.4]),
-        finish_rate: pick(rng, &[0.0, 0.1, 0.4]),
+        finish_rate: pick(rng, &[0.0, 0.0, 0.1, 0.3]),
         obeys_last_turn: rng.u8(..4) > 0,
         may_hang: rng.u8(..10) == 0,
+        never_reports_usage: rng.u8(..12) == 0,
         asked: Mutex::default(),
     };
     if model.may_hang {

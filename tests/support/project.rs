@@ -191,7 +191,8 @@ impl Project {
     fn script(&self, name: &str) -> Command {
         let manifest: Value = serde_json::from_str(&self.read("package.json")).unwrap();
         let line = manifest["scripts"][name].as_str();
-        let mut words = line.expect("no such script").split_whitespace();
+        let mut words =
+            line.expect("no such script").trim_start_matches("exec ").split_whitespace();
         let find = |folder: &str, word: &str| {
             let path = self.dir.join(folder).join(word);
             if path.is_file() { path } else { word.into() }

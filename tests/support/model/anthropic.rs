@@ -139,7 +139,7 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
                 "output_tokens_details": {"thinking_tokens": output / 2},
             });
         }
-        Usage::Nonsense(input, output) => {
+        Usage::Claimed(input, output) => {
             body["usage"] = json!({"input_tokens": input, "output_tokens": output});
         }
         Usage::Missing => {}

@@ -103,7 +103,7 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
                 "total_tokens": input + output,
             });
         }
-        Usage::Nonsense(input, output) => {
+        Usage::Claimed(input, output) => {
             body["usage"] = json!({"prompt_tokens": input, "completion_tokens": output});
         }
         Usage::Missing => {}

@@ -27,7 +27,7 @@ pub enum Usage {
     True,
     Missing,
     /// These stand for the input and the output count.
-    Nonsense(Value, Value),
+    Claimed(Value, Value),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
