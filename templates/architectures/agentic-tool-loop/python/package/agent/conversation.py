@@ -64,7 +64,6 @@ class Conversation:
         self._trace = trace
         self._history: list[Message] = []
         self._history_bound = _preamble_bound(job, model)
-        self._usage_was_reported = False
 
     async def send(self, message: UserMessage) -> tuple[Turn, Reply]:
         """Take one turn. Every attempt is planned, reserved and settled anew."""
@@ -169,13 +168,8 @@ class Conversation:
     def _append(self, turn: Turn, reply: Reply) -> None:
         self.steps += 1
         self._history.append(turn.message)
-        if reply.usage:
-            self._usage_was_reported = True
-            self._history_bound = reply.usage.total + TURN_MARGIN
-        elif self._usage_was_reported:
-            self._history_bound = turn.worst_case.total + TURN_MARGIN
-        else:
-            self._history_bound = turn.worst_case.input_tokens
+        # Output counts as well as its bytes, since hidden thinking returns as input.
+        self._history_bound = (reply.usage or turn.worst_case).total + TURN_MARGIN
         # Providers answer 400 to an empty message in the history.
         if not reply.is_empty:
             self._history.append(reply)

@@ -110,9 +110,11 @@ class Toolbox:
         try:
             async with asyncio.timeout(seconds) as deadline:
                 if inspect.iscoroutinefunction(tool.handler):
-                    output = await tool.handler(arguments, context)
+                    output = tool.handler(arguments, context)
                 else:
                     output = await _in_thread(lambda: tool.handler(arguments, context))
+                if inspect.isawaitable(output):
+                    output = await output
         except TimeoutError:
             if not deadline.expired():
                 raise

@@ -15,7 +15,7 @@ from ..agents.orchestrator import Findings, LocalLead, Plan, Synthesis, Team
 from .messages import Attempt, Grant
 
 Given = TypeVar("Given")
-Result = TypeVar("Result")
+Result = TypeVar("Result", bound=Plan | WorkerResult | Synthesis)
 
 BEATS_PER_TIMEOUT = 4
 
@@ -55,7 +55,7 @@ class Steps:
         if failure := task.exception():
             # Returned, not raised: the cost is known, and the text has no key.
             error = describe(failure)
-        elif run.is_cancelled:
+        elif run.is_cancelled and task.result().status != "ok":
             error = "the attempt was stopped"
         else:
             result = task.result()
@@ -63,7 +63,7 @@ class Steps:
             usage=ledger.usage,
             result=result,
             error=error,
-            was_interrupted=run.is_cancelled,
+            was_interrupted=run.is_cancelled and result is None,
             overrun=ledger.overrun,
         )
 

@@ -101,15 +101,21 @@ class Runs:
     async def _execute_in_turn(self, goal: str, run: Run) -> Outcome:
         await run.unless_cancelled(self._slots.acquire)
         seconds = self._settings.run_timeout_seconds
-        loop = asyncio.get_running_loop()
-        deadline = loop.call_later(seconds, run.cancel)
+        timed_out = False
+
+        def time_out() -> None:
+            nonlocal timed_out
+            timed_out = not run.is_cancelled
+            run.cancel()
+
+        deadline = asyncio.get_running_loop().call_later(seconds, time_out)
         try:
             self._store.update(run.id, "status", "running")
             outcome = await self._work.execute(goal, run)
         finally:
             deadline.cancel()
             self._slots.release()
-        if outcome.status == "cancelled" and loop.time() >= deadline.when():
+        if outcome.status == "cancelled" and timed_out:
             error = f"the run timed out after {seconds:g} s"
             return outcome.model_copy(update={"status": "failed", "error": error})
         return outcome
