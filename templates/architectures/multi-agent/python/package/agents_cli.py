@@ -75,8 +75,8 @@ async def _run(arguments: argparse.Namespace) -> bool:
 
 def head_count(outcome: RunOutcome) -> list[str]:
     failed = sum(worker.status != "ok" for worker in outcome.workers)
-    dropped = len(outcome.dropped)
-    return [f"{len(outcome.workers)} workers", f"{failed} failed", f"{dropped} dropped"]
+    workers = f"{len(outcome.workers)} worker{'' if len(outcome.workers) == 1 else 's'}"
+    return [workers, f"{failed} failed", f"{len(outcome.dropped)} dropped"]
 
 
 if __name__ == "__main__":

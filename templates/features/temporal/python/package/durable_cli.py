@@ -8,6 +8,10 @@ from temporalio.client import Client
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.exceptions import TemporalError
 from temporalio.worker import Replayer, Worker
+from temporalio.worker.workflow_sandbox import (
+    SandboxedWorkflowRunner,
+    SandboxRestrictions,
+)
 
 from . import agent_console as console
 from .agent import Settings, read_environment
@@ -18,6 +22,13 @@ from .durable.activities import Steps
 from .durable.messages import Order
 from .durable.settings import DurableSettings, ServerSettings
 from .durable.workflow import TeamRun
+
+# pydantic imports these late, and must get the same copies inside the sandbox.
+SANDBOX = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules(
+        "annotated_types", "pydantic_core", "typing_inspection"
+    )
+)
 
 
 def main() -> None:
@@ -75,6 +86,7 @@ async def _work(arguments: argparse.Namespace, environment: Environment) -> bool
                 await _connect(environment),
                 task_queue=queue,
                 workflows=[TeamRun],
+                workflow_runner=SANDBOX,
                 activities=[steps.plan, steps.work, steps.synthesize],
             ):
                 console.tell(f"taking steps from the task queue {queue}")
@@ -120,7 +132,11 @@ async def _until_done_or(task: asyncio.Task[object], stop: asyncio.Event) -> Non
 async def _replay(arguments: argparse.Namespace, environment: Environment) -> bool:
     client = await _connect(environment)
     history = await client.get_workflow_handle(arguments.run_id).fetch_history()
-    replayer = Replayer(workflows=[TeamRun], data_converter=pydantic_data_converter)
+    replayer = Replayer(
+        workflows=[TeamRun],
+        workflow_runner=SANDBOX,
+        data_converter=pydantic_data_converter,
+    )
     await replayer.replay_workflow(history)
     console.tell(f"run {arguments.run_id} replays: {len(history.events)} events")
     return True

@@ -60,7 +60,7 @@ class Toolbox:
             else:
                 output, cached = await self._read(tool, arguments, call.arguments)
             result = ToolResult(call.id, output.text, sources=output.sources)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - every call gets a result
             result = ToolResult(call.id, f"Error: {describe(error)}", is_error=True)
         trace.emit(
             "tool_call",
@@ -153,7 +153,7 @@ async def _in_thread(work: Callable[[], object]) -> object:
         except StopIteration:
             # An asyncio future cannot carry this one.
             future.set_exception(ToolError("StopIteration"))
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 - raised again by the caller
             future.set_exception(error)
 
     threading.Thread(target=settle, daemon=True).start()

@@ -60,6 +60,6 @@ class Trace:
         for sink in filter(None, (_sink, self.sink)):
             try:
                 sink(event)
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - a sink is anyone's code
                 # A full disk should not cost a run that is already paid for.
                 logging.getLogger(__name__).warning("trace event lost: %s", error)

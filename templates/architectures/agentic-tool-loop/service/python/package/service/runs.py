@@ -91,7 +91,7 @@ class Runs:
     async def _see_through(self, goal: str, run: Run) -> None:
         try:
             self._store.finish(await self._execute_in_turn(goal, run))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - no run may stay unfinished
             # The stored charge stands, as it does after a crash.
             self._store.update(run.id, "error", describe(error))
             self._store.update(run.id, "status", status_after(error))

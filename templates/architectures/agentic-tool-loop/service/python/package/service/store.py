@@ -75,7 +75,7 @@ class Store:
         return self._db.execute(query, (run_id, after)).fetchall()
 
     def _connect(self, path: Path, wait_seconds: float) -> sqlite3.Connection:
-        connection = sqlite3.connect(path, wait_seconds, isolation_level=None)
+        connection = sqlite3.connect(path, timeout=wait_seconds, isolation_level=None)
         return self._connections.enter_context(closing(connection))
 
     def _claim(self, path: Path) -> None:

@@ -53,8 +53,7 @@ async def run_lead(
         async with open_runner(run) as runner:
             lead = LocalLead(Team(config, runner, run, workers))
             ending = await lead.conduct(goal, ledger)
-    except Exception as error:
-        # Whatever went wrong, the caller still learns what it cost.
+    except Exception as error:  # noqa: BLE001 - the caller must still learn the cost
         ending = Ending(status=status_after(error), error=describe(error))
     if ending.status == "budget-exceeded":
         run.trace(PLANNER).emit("cap", cap="run_token_budget")

@@ -27,5 +27,5 @@ class Team:
         """Run a job. A crash is a result too, so that it takes no other job down."""
         try:
             return await self.runner.run(job, ledger)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - it becomes the result
             return JobResult(status=status_after(error), error=describe(error))

@@ -70,7 +70,7 @@ class _Connection:
                 if not self.tools.done():
                     self.tools.set_result(tools)
                 await self._closing.wait()
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - the SDK raises many kinds
             # A later failure reaches the model, as the error of each call.
             if not self.tools.done():
                 problem = f"the MCP server {name} did not start: {describe(error)}"
