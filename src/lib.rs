@@ -16,7 +16,7 @@ mod disk;
 pub mod error;
 mod git;
 pub mod layout;
-pub mod limits;
+mod limits;
 pub mod lines;
 pub mod manifest;
 pub mod plan;

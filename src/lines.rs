@@ -24,10 +24,13 @@ pub fn first_marker(text: &str) -> Option<usize> {
     may_have.then(|| text.lines().position(is_marker)).flatten().map(|index| index + 1)
 }
 
-/// Whether going from `last` to `new` only adds lines, or only takes lines away.
+/// Whether going from `last` to `new` only adds unseen lines, or only takes such lines away.
 pub fn only_adds_or_removes(last: &str, new: &str) -> bool {
-    let (last, new) = (line_set(last), line_set(new));
-    last.is_subset(&new) || new.is_subset(&last)
+    fn lines<'a>(text: &'a str, among: &str) -> Vec<&'a str> {
+        let among = line_set(among);
+        text.lines().map(str::trim_end).filter(|line| among.contains(line)).collect()
+    }
+    lines(last, last) == lines(new, last) || lines(new, new) == lines(last, new)
 }
 
 /// Gives `current` the lines that `new` has gained over `last`, and takes away those it has lost.

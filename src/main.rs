@@ -4,9 +4,6 @@ mod cli;
 
 use std::process::ExitCode;
 
-#[global_allocator]
-static ALLOCATOR: cli::MeteredAllocator = cli::MeteredAllocator;
-
 fn main() -> ExitCode {
     cli::run()
 }

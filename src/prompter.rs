@@ -2,13 +2,20 @@
 
 use crate::error::Result;
 
+/// One of the things to choose from.
+pub struct Offer<'a> {
+    pub name: &'a str,
+    pub title: Option<&'a str>,
+    pub is_default: bool,
+}
+
 pub trait Prompter {
     /// Shows text that goes with the next question.
     fn explain(&self, text: &str);
 
-    fn choose(&self, question: &str, options: &[String], default: usize) -> Result<usize>;
+    fn choose(&self, question: &str, offers: &[Offer]) -> Result<usize>;
 
-    fn choose_many(&self, question: &str, options: &[(String, bool)]) -> Result<Vec<usize>>;
+    fn choose_many(&self, question: &str, offers: &[Offer]) -> Result<Vec<usize>>;
 
     fn confirm(&self, question: &str, default: bool) -> Result<bool>;
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::blueprint::{Choice, Literal, Variable, VariableType};
 use crate::error::{Error, Result};
-use crate::prompter::Prompter;
+use crate::prompter::{Offer, Prompter};
 
 /// `stale` says why an earlier answer will not do.
 pub fn ask(
@@ -29,9 +29,9 @@ pub fn ask(
     }
 }
 
-fn ask_once(
+fn ask_once<'a>(
     prompter: &dyn Prompter,
-    variable: &Variable,
+    variable: &'a Variable,
     default: Option<&Literal>,
     check: &dyn Fn(&Literal) -> Result<Value>,
 ) -> Result<Literal> {
@@ -44,21 +44,21 @@ fn ask_once(
         Value::Array(items) => items.iter().any(|item| *item == *choice.value),
         single => *single == *choice.value,
     };
-    let choices = &variable.choices;
+    let offer = |choice: &'a Choice| Offer {
+        name: &choice.value,
+        title: choice.label.as_deref(),
+        is_default: is_preset(choice),
+    };
+    let offers: Vec<Offer> = variable.choices.iter().map(offer).collect();
+    let value = |index: usize| offers[index].name.to_owned();
     Ok(match variable.kind {
         VariableType::Boolean => {
             Literal::Scalar(prompter.confirm(&question, preset == true)?.to_string())
         }
-        VariableType::Select => {
-            let labels: Vec<String> = choices.iter().map(label).collect();
-            let default = choices.iter().position(is_preset).unwrap_or(0);
-            Literal::Scalar(choices[prompter.choose(&question, &labels, default)?].value.clone())
-        }
-        VariableType::Multiselect => {
-            let options: Vec<_> = choices.iter().map(|c| (label(c), is_preset(c))).collect();
-            let ticked = prompter.choose_many(&question, &options)?;
-            Literal::List(ticked.into_iter().map(|index| choices[index].value.clone()).collect())
-        }
+        VariableType::Select => Literal::Scalar(value(prompter.choose(&question, &offers)?)),
+        VariableType::Multiselect => Literal::List(
+            prompter.choose_many(&question, &offers)?.into_iter().map(value).collect(),
+        ),
         VariableType::String | VariableType::Number | VariableType::List => {
             let shown = default.map(Literal::to_string);
             // A default list's items may hold commas, so it is not read back from its text.
@@ -70,9 +70,4 @@ fn ask_once(
             literal(&prompter.text(&question, shown.as_deref(), &accept)?)
         }
     })
-}
-
-fn label(choice: &Choice) -> String {
-    let label = choice.label.as_ref();
-    label.map_or_else(|| choice.value.clone(), |label| format!("{}: {label}", choice.value))
 }

@@ -118,36 +118,45 @@ impl Questions<'_> {
 
         let given = self.given.find(name, names);
         let recorded = self.recorded.get(name).and_then(to_literal).map(|literal| check(&literal));
-        let (value, kept) = match (given, recorded, self.prompter) {
-            (Some(given), ..) => {
-                let value = check(&given.value).map_err(|error| given.blame(error))?;
-                (value.clone(), Some(value))
+        let checked_default = || {
+            let value = by_default()?;
+            names::check(variable, &value, self.selection, self.found.is_some(), || &lazy)?;
+            Ok(value)
+        };
+        let has_default =
+            default.is_some() || variable.required == Some(false) || is_open(variable);
+        let value = match (given, recorded, self.prompter) {
+            (Some(given), ..) => check(&given.value).map_err(|error| given.blame(error))?,
+            (None, Some(Ok(value)), _) => value,
+            _ if !is_asked => Value::Null,
+            (None, stale, Some(prompter)) => {
+                let silent = || (has_default && variable.add_as.is_some()).then(checked_default);
+                match stale.or_else(silent) {
+                    Some(Ok(value)) => value,
+                    stale => ask::ask(
+                        prompter,
+                        variable,
+                        default.as_ref(),
+                        stale.and_then(Result::err),
+                        &check,
+                    )?,
+                }
             }
-            (None, Some(Ok(value)), _) => (value.clone(), Some(value)),
-            _ if !is_asked => (Value::Null, None),
             (None, Some(Err(error)), None) => {
                 return Err(error.help(format!("give another with `--set {name}=VALUE`")));
             }
-            (None, stale, Some(prompter)) if variable.add_as.is_none() || stale.is_some() => {
-                let stale = stale.and_then(Result::err);
-                let value = ask::ask(prompter, variable, default.as_ref(), stale, &check)?;
-                (value.clone(), Some(value))
-            }
-            _ if default.is_none() && variable.required != Some(false) && !is_open(variable) => {
+            (None, None, None) if has_default => checked_default()?,
+            (None, None, None) => {
+                let question = variable.prompt.iter().map(|prompt| format!(" ({prompt})"));
                 return Err(Error::new(format!(
-                    "`{name}` has no answer ({})",
-                    variable.question()
+                    "`{name}` has no answer{}",
+                    question.collect::<String>()
                 ))
                 .help(format!("give one with `--set {name}=VALUE` or in an `--answers` file")));
             }
-            _ => {
-                let value = by_default()?;
-                names::check(variable, &value, self.selection, self.found.is_some(), || &lazy)?;
-                (value.clone(), Some(value))
-            }
         };
         // Nobody is asked for a list that `add` grows, so until it grows it follows its default.
-        let kept = kept.filter(|kept| {
+        let kept = Some(value.clone()).filter(|kept| {
             !kept.is_null()
                 && (variable.add_as.is_none() || by_default().ok().as_ref() != Some(kept))
         });

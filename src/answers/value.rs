@@ -61,7 +61,9 @@ fn string(variable: &Variable, text: &str) -> Checked<Value> {
 }
 
 fn matching(variable: &Variable, text: &str) -> Checked<String> {
-    if text.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t')) {
+    // YAML versions disagree on whether Unicode's own separators end a line.
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    if text.chars().any(|c| is_unsafe(c) && !matches!(c, '\n' | '\r' | '\t')) {
         return Err(format!("holds a control character: {text:?}"));
     }
     match (variable.compiled_pattern().transpose()?, &variable.pattern) {

@@ -1,6 +1,5 @@
 //! Reads the arguments, calls the library and shows what came of it.
 
-mod allocator;
 mod args;
 mod authoring;
 mod catalogue;
@@ -11,7 +10,6 @@ mod terminal;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-pub use allocator::MeteredAllocator;
 use args::{Cli, Command, Shared};
 use clap::{CommandFactory, Parser};
 use groundplan::answers::Given;

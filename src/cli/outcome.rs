@@ -54,7 +54,7 @@ impl<'a> View<'a> {
         if !plan.conflicts.is_empty() && !self.dry_run {
             let names = groundplan::error::listed(&plan.conflicts);
             output::error(&Error::new(format!("your edits and the blueprints' overlap in {names}")).help(
-                "keep the lines you want between `<<<<<<<` and `>>>>>>>`, and delete the markers",
+                "settle each by hand; in text, delete the `<<<<<<<` and `>>>>>>>` markers as you go",
             ));
         }
         let is_unfinished = outcome.needs_attention() || (check && !plan.changes.is_empty());

@@ -51,13 +51,18 @@ pub fn aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-/// Wraps at a terminal, for text that starts at column `indent`. Logs keep whole lines to search.
+/// Prose for a terminal, starting at column `indent`. Logs keep whole lines to search.
+///
+/// It may come from a stranger's blueprint, so it gets no control over the screen.
 pub fn wrapped(text: &str, indent: usize) -> String {
     if !io::IsTerminal::is_terminal(&io::stderr()) {
         return text.to_owned();
     }
-    textwrap::fill(text, WIDTH.saturating_sub(indent).max(20))
-        .replace('\n', &format!("\n{:indent$}", ""))
+    let text = text.replace(|c: char| c.is_control() && c != '\n', " ");
+    let options = textwrap::Options::new(WIDTH.saturating_sub(indent).max(20))
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&text, options).replace('\n', &format!("\n{:indent$}", ""))
 }
 
 pub fn error(error: &Error) {
@@ -74,17 +79,21 @@ pub fn error(error: &Error) {
 }
 
 fn draw(problem: &Problem, help: Option<&str>) -> String {
-    let mut group =
-        annotate_snippets::Group::with_title(Level::ERROR.primary_title(&problem.message));
-    if let Some(place) = &problem.place {
-        let line = if place.excerpt.is_empty() { " " } else { &place.excerpt };
-        let start = line.char_indices().nth(place.column - 1).map_or(0, |(start, _)| start);
-        let word = line[start..].find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
-        let end = line.ceil_char_boundary(start + word.unwrap_or(line.len() - start).max(1));
-        let snippet = Snippet::source(line).path(&place.file).line_start(place.line);
-        group = group.element(snippet.annotation(AnnotationKind::Primary.span(start..end)));
-    }
-    Renderer::styled().render(&[group.elements(help.map(|help| Level::HELP.message(help)))])
+    let Some(place) = &problem.place else {
+        let help = help.map(|help| format!("\n {STRONG}help{STRONG:#}: {}", wrapped(help, 7)));
+        let message = wrapped(&problem.message, 7);
+        return format!("{BAD}error{BAD:#}: {message}{}", help.unwrap_or_default());
+    };
+    let line = if place.excerpt.is_empty() { " " } else { &place.excerpt };
+    let start = line.char_indices().nth(place.column - 1).map_or(0, |(start, _)| start);
+    let word = line[start..].find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
+    let end = line.ceil_char_boundary(start + word.unwrap_or(line.len() - start).max(1));
+    let snippet = Snippet::source(line).path(&place.file).line_start(place.line);
+    let report = Level::ERROR
+        .primary_title(&problem.message)
+        .element(snippet.annotation(AnnotationKind::Primary.span(start..end)))
+        .elements(help.map(|help| Level::HELP.message(wrapped(help, 12))));
+    Renderer::styled().render(&[report])
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

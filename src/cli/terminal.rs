@@ -3,7 +3,7 @@
 use dialoguer::console::Term;
 use dialoguer::{Confirm, Input, MultiSelect, Select};
 use groundplan::error::{Error, ErrorKind, Result};
-use groundplan::prompter::Prompter;
+use groundplan::prompter::{Offer, Prompter};
 
 use super::output;
 
@@ -19,14 +19,21 @@ impl Prompter for Terminal {
         output::aside(&format!("\n{}\n", output::wrapped(text, 0)));
     }
 
-    fn choose(&self, question: &str, options: &[String], default: usize) -> Result<usize> {
-        answered(Select::new().with_prompt(question).items(options).default(default).interact())
+    fn choose(&self, question: &str, offers: &[Offer]) -> Result<usize> {
+        let default = offers.iter().position(|offer| offer.is_default).unwrap_or(0);
+        let select = Select::new().with_prompt(question).items(rows(offers)).default(default);
+        let chosen = answered(select.report(false).interact())?;
+        echo(question, offers, &[chosen]);
+        Ok(chosen)
     }
 
-    fn choose_many(&self, question: &str, options: &[(String, bool)]) -> Result<Vec<usize>> {
-        answered(
-            MultiSelect::new().with_prompt(question).items_checked(options.to_vec()).interact(),
-        )
+    fn choose_many(&self, question: &str, offers: &[Offer]) -> Result<Vec<usize>> {
+        let rows = rows(offers).into_iter().zip(offers.iter().map(|offer| offer.is_default));
+        let select =
+            MultiSelect::new().with_prompt(format!("{question} (space ticks, enter goes on)"));
+        let chosen = answered(select.items_checked(rows).report(false).interact())?;
+        echo(question, offers, &chosen);
+        Ok(chosen)
     }
 
     fn confirm(&self, question: &str, default: bool) -> Result<bool> {
@@ -54,6 +61,18 @@ impl Prompter for Terminal {
             input.validate_with(|text: &String| check(text).map_err(explained)).interact_text(),
         )
     }
+}
+
+fn rows(offers: &[Offer]) -> Vec<String> {
+    let width = offers.iter().map(|offer| offer.name.chars().count()).max().unwrap_or(0);
+    let row = |offer: &Offer| format!("{:width$}  {}", offer.name, offer.title.unwrap_or_default());
+    offers.iter().map(|offer| row(offer).trim_end().to_owned()).collect()
+}
+
+fn echo(question: &str, offers: &[Offer], chosen: &[usize]) {
+    let names: Vec<&str> = chosen.iter().map(|index| offers[*index].name).collect();
+    let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    output::aside(&format!("{question}: {names}\n"));
 }
 
 fn answered<T>(answer: dialoguer::Result<T>) -> Result<T> {

@@ -4,8 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Edit, Merge, Step, below, dotted, lookup};
+use super::{Author, Edit, Merge, Step, below, dotted, lookup};
 use crate::error::{Error, Result};
+
+/// What sits here is installed wherever the project runs, so it serves any need.
+const RUNTIME_SECTIONS: [&str; 3] =
+    ["dependencies", "project.dependencies", "tool.poetry.dependencies"];
 
 #[derive(Debug, Clone)]
 pub struct Dependency<'a> {
@@ -149,7 +153,7 @@ fn meet(
         }
     }
     serving.sort_by_key(|present| present.section() != wanted.section());
-    let Some(present) = serving.first().or(candidates.first()) else {
+    let Some(&present) = serving.first().or(candidates.first()) else {
         out.edits.push(dialect.add(manifest, wanted, None));
         return Ok(());
     };
@@ -169,9 +173,24 @@ fn meet(
             Error::new(message).help(format!("move `{name}` to `{needs}`, then run this again"))
         );
     }
+    let (sits, belongs) = (dotted(present.section()), dotted(wanted.section()));
+    let is_misplaced = former.is_none() && sits != belongs && !RUNTIME_SECTIONS.contains(&&*sits);
+    if out.author == Author::Blueprint && is_misplaced && RUNTIME_SECTIONS.contains(&&*belongs) {
+        let covers = |feature| wanted.features.contains(feature);
+        out.edits.extend(
+            present.features.iter().all(covers).then(|| Edit::Remove(present.path.clone())),
+        );
+        serving.clear();
+    }
     if serving.is_empty() {
         out.edits.push(dialect.add(manifest, wanted, Some(present)));
         return Ok(());
+    }
+    if is_misplaced {
+        let name = &present.name;
+        out.result
+            .notices
+            .push(format!("`{name}` stays in `{sits}`; a blueprint has it in `{belongs}`"));
     }
     let is_new = |feature: &&String| {
         !present.features.contains(feature) && former.is_none_or(|f| !f.features.contains(feature))

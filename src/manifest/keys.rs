@@ -1,6 +1,7 @@
 //! The three-way merge of everything in a manifest but its dependencies.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
 
 use serde_json::Value;
 
@@ -20,6 +21,8 @@ pub fn merge(path: &mut Vec<Step>, last: Version, current: Version, new: Version
         out.result.claimed.insert(name.clone());
     }
     let is_claimed = out.result.claimed.contains(&name);
+    // A render of another type than the user's value never got into it.
+    let last = last.filter(|last| !is_claimed || discriminant(*last) == discriminant(current));
     let all_are = |is: fn(&Value) -> bool| last.into_iter().chain(new).chain([current]).all(is);
     let is_untouched = last == Some(current) && !is_claimed;
     match new {
@@ -82,7 +85,7 @@ fn merge_arrays(path: &[Step], last: &[Value], current: &[Value], new: &[Value],
     fn identity(item: &Value) -> &Value {
         item.get("name").unwrap_or(item)
     }
-    fn index(items: &[Value]) -> std::collections::HashMap<&Value, usize> {
+    fn index(items: &[Value]) -> HashMap<&Value, usize> {
         items.iter().enumerate().map(|(index, item)| (identity(item), index)).collect()
     }
     let (in_last, in_current, in_new) = (index(last), index(current), index(new));

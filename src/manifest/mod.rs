@@ -66,10 +66,29 @@ pub struct Merged {
     pub unneeded: Vec<String>,
 }
 
+/// Merges a later blueprint's fragment into an earlier one's manifest.
+pub fn combine(format: Format, path: &str, earlier: &str, later: &str) -> Result<Merged> {
+    let (claimed, workspace) = (BTreeSet::new(), &Value::Null);
+    let versions = Versions { path, last: "", current: earlier, new: later, claimed, workspace };
+    merge_in(format, versions, Author::Blueprint)
+}
+
+/// Merges a changed render into the user's manifest.
 pub fn merge(format: Format, versions: Versions) -> Result<Merged> {
+    merge_in(format, versions, Author::User)
+}
+
+/// Who wrote the current text. A user's dependency is never moved to another section.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Author {
+    User,
+    Blueprint,
+}
+
+fn merge_in(format: Format, versions: Versions, author: Author) -> Result<Merged> {
     match format {
-        Format::Json => merge_as::<json::Document>(versions),
-        Format::Toml => merge_as::<toml::Document>(versions),
+        Format::Json => merge_as::<json::Document>(versions, author),
+        Format::Toml => merge_as::<toml::Document>(versions, author),
     }
 }
 
@@ -80,7 +99,7 @@ pub fn dependency_names(path: &str, data: &Value) -> Vec<String> {
     all.map(|dependency| dependency.name).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn merge_as<D: Editable>(versions: Versions) -> Result<Merged> {
+fn merge_as<D: Editable>(versions: Versions, author: Author) -> Result<Merged> {
     let Versions { path, last: last_text, current, new, claimed, workspace } = versions;
     let plain = Style::strip(current);
     let mut document = D::parse(path, &plain)?;
@@ -90,7 +109,8 @@ fn merge_as<D: Editable>(versions: Versions) -> Result<Merged> {
         (D::parse(&rendered, &Style::strip(last_text))?.data(), document.data());
     let mut new = template.data();
 
-    let mut merge = Merge { edits: Vec::new(), result: Merged { claimed, ..Merged::default() } };
+    let mut merge =
+        Merge { author, edits: Vec::new(), result: Merged { claimed, ..Merged::default() } };
     let mut dependency_edits = Vec::new();
     if let Some(dialect) = dialect(path, workspace) {
         let dialect = dialect.as_ref();
@@ -104,16 +124,17 @@ fn merge_as<D: Editable>(versions: Versions) -> Result<Merged> {
     }
     keys::merge(&mut Vec::new(), Some(&last), Some(&current_data), Some(&new), &mut merge);
 
-    let Merge { mut edits, mut result } = merge;
+    let Merge { mut edits, mut result, .. } = merge;
     edits.append(&mut dependency_edits);
     result.text = if edits.is_empty() {
         current.to_owned()
     } else {
         // Removals go last and backwards, so that no index moves while it is still needed.
-        let (removals, others): (Vec<_>, Vec<_>) =
+        let (mut removals, others): (Vec<_>, Vec<_>) =
             edits.into_iter().partition(|edit| matches!(edit, Edit::Remove(_)));
+        removals.sort_by(|one, other| other.path().cmp(one.path()));
         let own_comments = &comments::<D>(&plain) - &comments::<D>(last_text);
-        for edit in others.into_iter().chain(removals.into_iter().rev()) {
+        for edit in others.into_iter().chain(removals) {
             let at_risk = match &edit {
                 Edit::Set(path, _) | Edit::Remove(path) if !own_comments.is_empty() => {
                     lookup(&current_data, path).map(|_| (dotted(path), document.text()))
@@ -165,6 +186,7 @@ trait Editable: Sized {
 }
 
 struct Merge {
+    author: Author,
     edits: Vec<Edit>,
     result: Merged,
 }
@@ -179,7 +201,17 @@ enum Edit {
     Remove(Vec<Step>),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+impl Edit {
+    fn path(&self) -> &[Step] {
+        let (Self::Set(path, _)
+        | Self::SetDependency(path, _)
+        | Self::Push(path, _)
+        | Self::Remove(path)) = self;
+        path
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
     Key(String),
     Index(usize),

@@ -79,7 +79,7 @@ impl Document {
             return Some(());
         }
         let Step::Key(name) = last else { return None };
-        let rendered = template.find(parent_path).and_then(Item::as_table_like);
+        let rendered = template.find(parent_path).and_then(Item::as_table);
         let key = rendered.and_then(|table| table.key(name)).cloned().unwrap_or(Key::new(name));
         let parent = self.reach(parent_path)?;
         let keep_sorted = is_entry && parent.as_table().is_some_and(is_sorted);

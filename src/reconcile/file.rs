@@ -9,9 +9,9 @@ use crate::error::{Error, Result, listed};
 use crate::lines;
 use crate::manifest::{self, Format, Versions};
 use crate::plan::Action;
-use crate::render::{Policy, Sharing};
+use crate::render::Policy;
 use crate::text::Style;
-use crate::tree::archive::{Claim, Owner};
+use crate::tree::archive::{Claim, Owner, Sharing};
 use crate::tree::{Content, File, TreePath};
 
 pub struct Case<'a> {
@@ -75,9 +75,21 @@ impl Case<'_> {
         let rule = self.policy.on_disk;
         let is_shared =
             matches!(rule, OnConflict::Append | OnConflict::Merge | OnConflict::MergeJson);
-        if is_shared && current.text().and(new.text()).is_some() {
-            verdict.claim.owner = Owner::Shared;
-            return self.share(Sharing::of(self.path, rule)?, current, verdict);
+        match (self.policy.sharing.filter(|_| is_shared && new.text().is_some()), &current.content)
+        {
+            (None, _) => {}
+            (Some(sharing), Content::Text(_)) => {
+                verdict.claim.owner = Owner::Shared;
+                return self.share(sharing, current, verdict);
+            }
+            (Some(Sharing::Lines), Content::Link(_)) => {
+                verdict.notices.push("it is a link, so nothing is appended to it".into());
+                return Ok(Outcome::Leave);
+            }
+            (Some(_), _) => {
+                return Err(Error::new(format!("cannot add to `{}`", self.path))
+                    .help("it must be a regular file, saved as UTF-8"));
+            }
         }
         if rule == OnConflict::Skip || current.content.same_as(&new.content) {
             return Ok(Outcome::Leave);
@@ -98,7 +110,10 @@ impl Case<'_> {
         verdict: &mut Verdict,
     ) -> Result<Outcome> {
         let owner = verdict.claim.owner;
-        if owner == Owner::User && self.policy.on_disk == OnConflict::Skip {
+        let sharing = self.policy.sharing.or(verdict.claim.sharing);
+        let was_passed_over = self.policy.on_disk == OnConflict::Skip
+            || (sharing.is_some() && current.text().is_none());
+        if owner == Owner::User && was_passed_over {
             return Ok(Outcome::Leave);
         }
         let is_untouched = current.content.same_as(&last.content);
@@ -107,12 +122,16 @@ impl Case<'_> {
         else {
             return Ok(self.update_whole(is_untouched, last, current, new, verdict));
         };
-        if owner == Owner::Shared {
-            return self.share(Sharing::of(self.path, self.sharing_rule())?, current, verdict);
+        if let (Owner::Shared, Some(sharing)) = (owner, sharing) {
+            return self.share(sharing, current, verdict);
         }
+        let format = match sharing {
+            Some(Sharing::Keys(format)) => Some(format),
+            _ => Format::of(self.path.as_str()),
+        };
         let is_data =
             |format: &Format| [last_text, new_text].iter().all(|t| format.parse("", t).is_ok());
-        if let Some(format) = self.policy.format(self.path).filter(is_data) {
+        if let Some(format) = format.filter(is_data) {
             return self.merge_keys(format, current, is_untouched, verdict);
         }
         if is_untouched && current_text == last_text && current.executable == last.executable {
@@ -122,12 +141,11 @@ impl Case<'_> {
             let text = Style::of(current_text).apply(Style::strip(new_text).into_owned());
             return Ok(self.write(Action::Replace, current, text));
         }
-        let (text, has_markers) = lines::merge(last_text, current_text, new_text);
         // Lines that a blueprint appends and lines that the user appended do not really overlap.
-        let appends = matches!(self.policy.latest, OnConflict::Append | OnConflict::Merge);
-        if appends && lines::only_adds_or_removes(last_text, new_text) {
+        if sharing == Some(Sharing::Lines) && lines::only_adds_or_removes(last_text, new_text) {
             return self.share(Sharing::Lines, current, verdict);
         }
+        let (text, has_markers) = lines::merge(last_text, current_text, new_text);
         Ok(self.write(if has_markers { Action::Conflict } else { Action::Merge }, current, text))
     }
 
@@ -156,10 +174,11 @@ impl Case<'_> {
     fn drop(&self, last: &File, current: &File, verdict: &mut Verdict) -> Result<Outcome> {
         let is_untouched = current.content.same_as(&last.content);
         match verdict.claim.owner {
-            Owner::Shared if current.text().is_some() => {
-                self.share(Sharing::of(self.path, self.sharing_rule())?, current, verdict)
-            }
-            Owner::User | Owner::Shared => Ok(Outcome::Leave),
+            Owner::Shared => match verdict.claim.sharing.filter(|_| current.text().is_some()) {
+                Some(sharing) => self.share(sharing, current, verdict),
+                None => Ok(Outcome::Leave),
+            },
+            Owner::User => Ok(Outcome::Leave),
             Owner::Groundplan if is_untouched && verdict.claim.entries.is_empty() => {
                 Ok(Outcome::Write(Action::Delete, None))
             }
@@ -175,20 +194,6 @@ impl Case<'_> {
                 verdict.notices.push("no longer generated, but kept since you edited it".into());
                 Ok(Outcome::Leave)
             }
-        }
-    }
-
-    /// The rule by which a file is shared, which must be told from its text once the rule is gone.
-    fn sharing_rule(&self) -> OnConflict {
-        let last = self.last.and_then(File::text).unwrap_or_default();
-        let parses = |format: Format| format.parse("", last).is_ok();
-        match (self.policy.on_disk, Format::of(self.path.as_str())) {
-            (rule @ (OnConflict::Append | OnConflict::Merge | OnConflict::MergeJson), _) => rule,
-            (_, Some(format)) if parses(format) => OnConflict::Merge,
-            _ if last.trim_start().starts_with('{') && parses(Format::Json) => {
-                OnConflict::MergeJson
-            }
-            _ => OnConflict::Append,
         }
     }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Place, Result};
 use crate::plan::{Action, Change, Plan};
 use crate::record::{self, RENDER_FILE, Record};
 use crate::render::Render;
-use crate::tree::archive::{self, Claims};
+use crate::tree::archive::{self, Claims, Owner};
 use crate::tree::{File, RECORD_FOLDER, Tree, TreePath};
 use crate::{layout, lines};
 
@@ -89,6 +89,13 @@ pub fn reconcile(
         None => as_rendered.extend(render.tree.keys().map(|path| (path.clone(), None))),
     }
     drop(last);
+    claims
+        .values_mut()
+        .filter(|claim| claim.owner != Owner::Shared)
+        .for_each(|claim| claim.sharing = None);
+    for (path, sharing) in render.shared_paths() {
+        claims.entry(path.clone()).or_default().sharing = Some(sharing);
+    }
 
     // The render's files move into the plan, so its text is taken first.
     let render_text = archive::write(&render.tree, &claims);

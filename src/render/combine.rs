@@ -3,14 +3,13 @@
 use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde_json::Value;
-
 use super::Layer;
 use crate::blueprint::OnConflict;
 use crate::catalogue::Entry;
 use crate::error::{Error, Result};
 use crate::lines;
-use crate::manifest::{self, Format, Versions};
+use crate::manifest::{self, Format};
+use crate::tree::archive::Sharing;
 use crate::tree::{self, Content, File, Tree, TreePath};
 
 #[derive(Default)]
@@ -27,21 +26,17 @@ pub struct Render {
 pub struct Policy {
     /// How the file meets one that the user already has.
     pub on_disk: OnConflict,
-    /// The rule of the last blueprint that wrote it.
-    pub latest: OnConflict,
+    /// How it is put together, if some rule appends to it or merges into it.
+    pub sharing: Option<Sharing>,
 }
 
 impl Render {
     pub fn policy(&self, path: &TreePath) -> Policy {
         self.policies.get(path).copied().unwrap_or_default()
     }
-}
 
-impl Policy {
-    /// The format by which the file merges key by key, if it does.
-    pub fn format(self, path: &TreePath) -> Option<Format> {
-        let declared = [self.on_disk, self.latest].contains(&OnConflict::MergeJson);
-        Format::of(path.as_str()).or(declared.then_some(Format::Json))
+    pub fn shared_paths(&self) -> impl Iterator<Item = (&TreePath, Sharing)> {
+        self.policies.iter().filter_map(|(path, policy)| Some((path, policy.sharing?)))
     }
 }
 
@@ -54,16 +49,19 @@ pub fn combine(layers: Vec<Layer>) -> Result<Render> {
             if entry.source.is_some() {
                 render.from_sources.push(path.clone());
             }
+            let sharing =
+                sharing(&path, rule).map_err(|error| error.at(entry.document.place("files")))?;
             if rule != OnConflict::Error {
                 let on_disk = if written.contains_key(&path) { OnConflict::Error } else { rule };
-                let first = Policy { on_disk, latest: rule };
-                render.policies.entry(path.clone()).or_insert(first).latest = rule;
+                let policy =
+                    render.policies.entry(path.clone()).or_insert(Policy { on_disk, sharing });
+                policy.sharing = policy.sharing.or(sharing);
             }
             match written.entry(path) {
                 Slot::Vacant(slot) => _ = slot.insert((opened(file, rule), entry)),
                 Slot::Occupied(mut slot) => {
                     let (path, (earlier, author)) = (slot.key(), slot.get());
-                    match lay_over(path, earlier, file, rule, &mut render.notices) {
+                    match lay_over(path, earlier, file, (rule, sharing), &mut render.notices) {
                         Ok(Some(combined)) => slot.get_mut().0 = combined,
                         Ok(None) => errors.push(clash(path, author, entry)),
                         Err(error) => errors.push(error.context(format!("in `{}`", entry.id))),
@@ -93,22 +91,20 @@ fn lay_over(
     path: &TreePath,
     earlier: &File,
     later: File,
-    rule: OnConflict,
+    (rule, sharing): (OnConflict, Option<Sharing>),
     notices: &mut Vec<String>,
 ) -> Result<Option<File>> {
-    let (current, new) = match (rule, earlier.text().zip(later.text())) {
-        (OnConflict::Skip, _) => return Ok(Some(earlier.clone())),
-        (OnConflict::Overwrite, _) => return Ok(Some(later)),
-        (OnConflict::Error, _) | (_, None) => return Ok(None),
-        (_, Some(texts)) => texts,
+    let (Some(sharing), Some(current), Some(new)) = (sharing, earlier.text(), later.text()) else {
+        return Ok(match rule {
+            OnConflict::Skip => Some(earlier.clone()),
+            OnConflict::Overwrite => Some(later),
+            _ => None,
+        });
     };
-    let text = match Sharing::of(path, rule)? {
+    let text = match sharing {
         Sharing::Lines => lines::append("", current, new, &mut BTreeSet::new()),
         Sharing::Keys(format) => {
-            let (claimed, workspace) = (BTreeSet::new(), &Value::Null);
-            let versions =
-                Versions { path: path.as_str(), last: "", current, new, claimed, workspace };
-            let merged = manifest::merge(format, versions)?;
+            let merged = manifest::combine(format, path.as_str(), current, new)?;
             notices.extend(merged.notices.iter().map(|notice| format!("{path}: {notice}")));
             merged.text
         }
@@ -116,24 +112,18 @@ fn lay_over(
     Ok(Some(File { executable: earlier.executable || later.executable, ..File::plain(text) }))
 }
 
-/// How two authors share one text file.
-pub enum Sharing {
-    Lines,
-    Keys(Format),
-}
-
-impl Sharing {
-    /// `rule` is `append` or one of the merges.
-    pub fn of(path: &TreePath, rule: OnConflict) -> Result<Self> {
-        let is_yaml = [".yml", ".yaml"].iter().any(|suffix| path.as_str().ends_with(suffix));
-        match (rule, Format::of(path.as_str())) {
-            (OnConflict::MergeJson, _) => Ok(Self::Keys(Format::Json)),
-            (OnConflict::Merge, Some(format)) => Ok(Self::Keys(format)),
-            (OnConflict::Merge, None) if is_yaml => {
-                Err(Error::new(format!("`{path}` is YAML, which `onConflict: merge` cannot merge"))
-                    .help("give the blueprint a file of its own"))
-            }
-            _ => Ok(Self::Lines),
+fn sharing(path: &TreePath, rule: OnConflict) -> Result<Option<Sharing>> {
+    let is_yaml = || [".yml", ".yaml"].iter().any(|suffix| path.as_str().ends_with(suffix));
+    match rule {
+        OnConflict::Error | OnConflict::Skip | OnConflict::Overwrite => Ok(None),
+        OnConflict::Append => Ok(Some(Sharing::Lines)),
+        OnConflict::MergeJson => Ok(Some(Sharing::Keys(Format::Json))),
+        OnConflict::Merge if is_yaml() => {
+            Err(Error::new(format!("`{path}` is YAML, which `onConflict: merge` cannot merge"))
+                .help("give the blueprint a file of its own"))
+        }
+        OnConflict::Merge => {
+            Ok(Some(Format::of(path.as_str()).map_or(Sharing::Lines, Sharing::Keys)))
         }
     }
 }

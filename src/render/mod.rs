@@ -5,7 +5,7 @@ pub mod rules;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-pub use combine::{Policy, Render, Sharing, combine};
+pub use combine::{Policy, Render, combine};
 use rayon::prelude::*;
 use rules::Job;
 

@@ -1,10 +1,10 @@
 //! The blueprints of a new project, from its flags and, at a terminal, from questions.
 
 use super::{Selection, Tie, resolve};
-use crate::blueprint::Kind;
+use crate::blueprint::{Blueprint, Kind};
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, ErrorKind, Result};
-use crate::prompter::Prompter;
+use crate::prompter::{Offer, Prompter};
 
 const DEFAULT_STACK: &str = "rust";
 const DEFAULT_KIT: &str = "core";
@@ -54,13 +54,12 @@ pub fn accept_cautions<'a>(
     Ok(())
 }
 
-pub(super) fn labels(entries: &[&Entry]) -> Vec<String> {
-    let width = entries.iter().map(|entry| entry.id.len()).max().unwrap_or(0);
-    let label = |entry: &&Entry| {
-        let title = entry.name.as_deref().unwrap_or_default();
-        format!("{:width$}  {title}", entry.id).trim_end().to_owned()
+pub(super) fn offers<'a>(entries: &[&'a Entry]) -> Vec<Offer<'a>> {
+    let offer = |&entry: &&'a Entry| {
+        let Blueprint { id, name, .. } = &entry.blueprint;
+        Offer { name: id, title: name.as_deref(), is_default: id == DEFAULT_STACK }
     };
-    entries.iter().map(label).collect()
+    entries.iter().map(offer).collect()
 }
 
 /// Uses the stack's first base, or else the first other one on which the overlays fit.
@@ -107,32 +106,42 @@ fn ask(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Resul
     if wish.base.is_none() && wish.stack.is_none() {
         let bases = offered(catalogue, Kind::Base, |id| Wish { base: Some(id), ..wish.clone() });
         if !bases.is_empty() {
-            let default = bases.iter().position(|base| base.id == DEFAULT_STACK).unwrap_or(0);
-            wish.base = Some(bases[prompter.choose("Stack", &labels(&bases), default)?].id.clone());
+            wish.base = Some(bases[prompter.choose("Stack", &offers(&bases))?].id.clone());
         }
     }
     ask_architecture(catalogue, wish, prompter)?;
-    let so_far =
-        select(catalogue, wish, Tie::First).map(|selection| selection.ids()).unwrap_or_default();
-    let with = |id| Wish { with: vec![id], ..wish.clone() };
-    let mut features = offered(catalogue, Kind::Feature, with);
-    // A feature that would bring in an architecture that was just passed over is not offered.
-    features.retain(|feature| {
-        let with_it = select(catalogue, &with(feature.id.clone()), Tie::First);
-        let is_new =
-            |entry: &&Entry| entry.kind == Kind::Architecture && !so_far.contains(&entry.id);
-        !so_far.contains(&feature.id) && with_it.is_ok_and(|all| !all.entries.iter().any(is_new))
-    });
-    if wish.with.is_empty() && !features.is_empty() {
-        let options: Vec<_> = labels(&features).into_iter().map(|label| (label, false)).collect();
-        for index in prompter.choose_many("Features (space ticks, enter goes on)", &options)? {
+    if !wish.with.is_empty() {
+        let named = Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?;
+        return accept_cautions(named, prompter);
+    }
+    let features = further_features(catalogue, wish);
+    if !features.is_empty() {
+        for index in prompter.choose_many("Features", &offers(&features))? {
             if accepts(features[index], prompter)? {
                 wish.with.push(features[index].id.clone());
             }
         }
-        return Ok(());
     }
-    accept_cautions(Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?, prompter)
+    Ok(())
+}
+
+/// Leaves out what is there already, and what needs or serves an architecture that is not.
+fn further_features<'a>(catalogue: &'a Catalogue, wish: &Wish) -> Vec<&'a Entry> {
+    let so_far = select(catalogue, wish, Tie::First).map(|all| all.ids()).unwrap_or_default();
+    let passed_over =
+        |entry: &&Entry| entry.kind == Kind::Architecture && !so_far.contains(&entry.id);
+    let with = |id| Wish { with: vec![id], ..wish.clone() };
+    let mut features = offered(catalogue, Kind::Feature, with);
+    features.retain(|feature| {
+        let with_it = select(catalogue, &with(feature.id.clone()), Tie::First);
+        !so_far.contains(&feature.id)
+            && with_it.is_ok_and(|all| !all.entries.iter().any(passed_over))
+            && !catalogue
+                .usable()
+                .filter(passed_over)
+                .any(|other| other.requires.contains(&feature.id))
+    });
+    features
 }
 
 fn ask_architecture(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Result<()> {
@@ -146,9 +155,9 @@ fn ask_architecture(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Promp
         if architectures.is_empty() {
             return Ok(());
         }
-        let mut options = labels(&architectures);
-        options.push("none".into());
-        match architectures.get(prompter.choose("Architecture", &options, 0)?) {
+        let mut offers = offers(&architectures);
+        offers.push(Offer { name: "none", title: Some("The base alone"), is_default: false });
+        match architectures.get(prompter.choose("Architecture", &offers)?) {
             Some(chosen) => wish.architecture = Some(chosen.id.clone()),
             None => return Ok(()),
         }

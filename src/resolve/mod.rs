@@ -119,7 +119,7 @@ fn provider<'a>(
             .help(format!("name one of {} as well", ids(several)))),
         (several, Tie::Ask(prompter)) => {
             let question = format!("{} needs {need}. Which provides it?", needy.id);
-            Ok(several[prompter.choose(&question, &choose::labels(several), 0)?])
+            Ok(several[prompter.choose(&question, &choose::offers(several))?])
         }
     }
 }

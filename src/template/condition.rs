@@ -4,14 +4,13 @@ use std::collections::HashSet;
 
 use super::{Context, PLAIN, explain};
 use crate::error::{Error, Result};
-use crate::limits;
 
 pub fn holds(condition: &str, context: &Context) -> Result<bool> {
     let jinja = translate(condition);
-    let value = limits::metered(condition, 0, || {
-        PLAIN.compile_expression(&jinja).and_then(|expression| expression.eval(context.clone()))
-    })
-    .map_err(|error| explain(&error, condition, &jinja, context))?;
+    let value = PLAIN
+        .compile_expression(&jinja)
+        .and_then(|expression| expression.eval(context.clone()))
+        .map_err(|error| explain(&error, condition, context))?;
     if value.is_undefined() {
         return Err(explain::undefined(condition.trim(), context));
     }
@@ -22,12 +21,12 @@ pub fn names_read(condition: &str) -> Result<HashSet<String>> {
     let jinja = translate(condition);
     let expression = PLAIN
         .compile_expression(&jinja)
-        .map_err(|error| explain(&error, condition, &jinja, &Context::UNDEFINED))?;
+        .map_err(|error| explain(&error, condition, &Context::UNDEFINED))?;
     Ok(expression.undeclared_variables(true))
 }
 
-fn explain(error: &minijinja::Error, condition: &str, jinja: &str, context: &Context) -> Error {
-    explain::in_field(error, jinja, context).context(format!("in the condition `{condition}`"))
+fn explain(error: &minijinja::Error, condition: &str, context: &Context) -> Error {
+    explain::in_field(error, context).context(format!("in the condition `{condition}`"))
 }
 
 /// Rewrites the JavaScript spellings, outside quotes.

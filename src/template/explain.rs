@@ -15,23 +15,26 @@ pub fn in_file(
     let source = error.template_source().unwrap_or(source);
     let file = locate(error.name().unwrap_or(name));
     let place = match error.range() {
-        Some(range) => Place::at_byte(file, source, range.start),
+        // The range may be that of a filter, which the undefined name stands before.
+        Some(range) => {
+            let name = undefined_name(error).and_then(|name| source.get(..range.end)?.rfind(name));
+            Place::at_byte(file, source, name.unwrap_or(range.start))
+        }
         None => Place::at(file, source, error.line().unwrap_or(1), 1),
     };
-    let mut explained = Error::new(message(error, source));
+    let mut explained = Error::new(message(error));
     let escape = "put `{% raw %}` and `{% endraw %}` around it, or give its rule `render: false`";
     if place.excerpt.contains("${{") {
         explained = explained.help(format!("to keep `${{{{ }}}}` as text, {escape}"));
     } else if error.kind() == ErrorKind::SyntaxError {
         explained = explained.help(format!("if this is not meant as a tag, {escape}"));
     }
-    suggest(explained, error, source, context).at(place)
+    suggest(explained, error, context).at(place)
 }
 
-pub fn in_field(error: &minijinja::Error, source: &str, context: &Context) -> Error {
+pub fn in_field(error: &minijinja::Error, context: &Context) -> Error {
     let error = innermost(error);
-    let source = error.template_source().unwrap_or(source);
-    suggest(Error::new(message(error, source)), error, source, context)
+    suggest(Error::new(message(error)), error, context)
 }
 
 pub fn undefined(name: &str, context: &Context) -> Error {
@@ -44,29 +47,26 @@ fn innermost(error: &minijinja::Error) -> &minijinja::Error {
     cause.map_or(error, innermost)
 }
 
-fn message(error: &minijinja::Error, source: &str) -> String {
+fn message(error: &minijinja::Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => "the template is over the limit on template work".into(),
         (ErrorKind::UndefinedError, Some(detail)) => detail.into(),
-        (ErrorKind::UndefinedError, None) => {
-            format!("`{}` uses a name that is undefined", culprit(error, source))
-        }
+        (ErrorKind::UndefinedError, None) => "a name here is undefined".into(),
         (ErrorKind::InvalidOperation, Some(detail)) => detail.into(),
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     }
 }
 
-fn suggest(explained: Error, error: &minijinja::Error, source: &str, context: &Context) -> Error {
-    if error.kind() != ErrorKind::UndefinedError {
-        return explained;
+fn suggest(explained: Error, error: &minijinja::Error, context: &Context) -> Error {
+    match undefined_name(error) {
+        Some(name) => explained.suggest(name, names(context)),
+        None => explained,
     }
-    let quoted = error.detail().and_then(|detail| detail.split('`').nth(1));
-    explained.suggest(quoted.unwrap_or(culprit(error, source)), names(context))
 }
 
-fn culprit<'a>(error: &minijinja::Error, source: &'a str) -> &'a str {
-    error.range().and_then(|range| source.get(range)).unwrap_or("this")
+fn undefined_name(error: &minijinja::Error) -> Option<&str> {
+    error.detail().filter(|_| error.kind() == ErrorKind::UndefinedError)?.split('`').nth(1)
 }
 
 fn names(context: &Context) -> Vec<String> {

@@ -2,10 +2,19 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::LazyLock;
 
-use minijinja::{Environment, Error, ErrorKind};
+use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
+use minijinja::{Environment, Error, ErrorKind, Value};
 
-use crate::case;
+use crate::{case, limits};
+
+/// minijinja's own filters. Only through an environment are they bounded by fuel.
+static ORIGINALS: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_fuel(Some(limits::TEMPLATE_FUEL));
+    environment
+});
 
 pub fn register(environment: &mut Environment<'static>) {
     type Convert = fn(&str) -> String;
@@ -21,8 +30,29 @@ pub fn register(environment: &mut Environment<'static>) {
     for (name, convert) in text_filters {
         environment.add_filter(name, move |text: Cow<'_, str>| convert(&text));
     }
+    // Even in strict mode these would turn an undefined name into `null` or nothing.
+    for name in ["chain", "e", "escape", "indent", "join", "pprint", "tojson", "zip"] {
+        environment.add_filter(name, move |arguments: Rest<ValueOrKwargs>| {
+            let arguments = arguments.into_values();
+            arguments.iter().try_for_each(defined)?;
+            ORIGINALS.empty_state().apply_filter(name, &arguments)
+        });
+    }
     environment.add_filter("grouped", grouped);
     environment.add_function("refuse", |why: &str| Err::<String, _>(invalid(why)));
+}
+
+/// Refuses an undefined value, also as an item of a list or a map.
+pub fn defined(value: &Value) -> Result<(), Error> {
+    let is_missing = |item: Value| match value.kind() {
+        ValueKind::Map => value.get_item(&item).is_ok_and(|field| field.is_undefined()),
+        _ => item.is_undefined(),
+    };
+    let is_container = matches!(value.kind(), ValueKind::Seq | ValueKind::Map);
+    if value.is_undefined() || (is_container && value.try_iter()?.any(is_missing)) {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    Ok(())
 }
 
 pub fn invalid(why: impl Display) -> Error {

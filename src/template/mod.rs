@@ -33,21 +33,24 @@ static PLAIN: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_formatter(|out, state, value| match value.kind() {
         ValueKind::Bool => Ok(out.write_str(if value.is_true() { "true" } else { "false" })?),
         ValueKind::None => Ok(()),
+        ValueKind::Seq | ValueKind::Map => {
+            filters::defined(value).and_then(|()| minijinja::escape_formatter(out, state, value))
+        }
         _ => minijinja::escape_formatter(out, state, value),
     });
     environment.set_debug(true);
-    environment.set_fuel(Some(limits::TEMPLATE_STEPS));
+    environment.set_fuel(Some(limits::TEMPLATE_FUEL));
     filters::register(&mut environment);
     environment
 });
 
-/// Steps beyond what the sources' sizes explain, over all engines of a render.
+/// Fuel used beyond what the sources' sizes explain, over all engines of a render.
 #[derive(Debug, Default)]
 pub struct Work(AtomicU64);
 
 impl Work {
-    fn charge(&self, steps: u64) -> Result<()> {
-        if self.0.fetch_add(steps, Ordering::Relaxed) > limits::RENDER_STEPS {
+    fn charge(&self, fuel: u64) -> Result<()> {
+        if self.0.fetch_add(fuel, Ordering::Relaxed) > limits::RENDER_FUEL {
             return Err(Error::new("the templates together are over the limit on template work"));
         }
         Ok(())
@@ -84,19 +87,15 @@ impl Engine {
         }
         let size = source.len() as u64;
         let mut environment = Cow::Borrowed(&self.environment);
-        if size > limits::TEMPLATE_STEPS / 2 {
-            environment.to_mut().set_fuel(Some(limits::TEMPLATE_STEPS + size));
+        if size > limits::TEMPLATE_FUEL / 2 {
+            environment.to_mut().set_fuel(Some(limits::TEMPLATE_FUEL + size));
         }
-        let rendered = limits::metered(name, source.len(), || {
-            let template = environment.template_from_named_str(name, source)?;
-            let rendered = template.render_captured(context.clone())?;
-            let steps = rendered.state().fuel_levels().map_or(0, |(used, _)| used);
-            Ok::<_, minijinja::Error>((rendered.into_output(), steps))
-        });
-        let (text, steps) = rendered
-            .map_err(|error| explain::in_file(&error, (name, source), &self.locate, context))?;
-        work.charge(steps.saturating_sub(size))?;
-        Ok(Some(text))
+        let explained = |error| explain::in_file(&error, (name, source), &self.locate, context);
+        let template = environment.template_from_named_str(name, source).map_err(explained)?;
+        let rendered = template.render_captured(context.clone()).map_err(explained)?;
+        let fuel = rendered.state().fuel_levels().map_or(0, |(used, _)| used);
+        work.charge(fuel.saturating_sub(size))?;
+        Ok(Some(rendered.into_output()))
     }
 
     /// Renders a field of `blueprint.yaml`. The caller knows its place.
@@ -104,10 +103,10 @@ impl Engine {
         if !has_tags(source) {
             return Ok(source.into());
         }
-        limits::metered(source, source.len(), || {
-            self.environment.render_str(source, context.clone()).map(Cow::Owned)
-        })
-        .map_err(|error| explain::in_field(&error, source, context))
+        self.environment
+            .render_str(source, context.clone())
+            .map(Cow::Owned)
+            .map_err(|error| explain::in_field(&error, context))
     }
 }
 

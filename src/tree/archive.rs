@@ -7,15 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Content, File, Tree, TreePath};
 use crate::error::{Error, Place, Result};
+use crate::manifest::Format;
 
 const HEADER: &str = "groundplan files, format ";
 const FORMAT: u32 = 1;
 const TAG_LENGTH: usize = 3;
 
-/// What the user had before groundplan came to a path, and so is never taken away.
+/// What the user had before groundplan came to a path, which is never taken away.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Claim {
     pub owner: Owner,
+    /// How several authors' parts were put into the file, for when the rule that did it is gone.
+    pub sharing: Option<Sharing>,
     /// Lines, or keys of a manifest.
     pub entries: BTreeSet<String>,
 }
@@ -28,6 +31,18 @@ pub enum Owner {
     /// The user's file, with lines or keys of ours in it.
     Shared,
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Lines,
+    Keys(Format),
+}
+
+const SHARINGS: [(&str, Sharing); 3] = [
+    ("lines", Sharing::Lines),
+    ("json", Sharing::Keys(Format::Json)),
+    ("toml", Sharing::Keys(Format::Toml)),
+];
 
 pub type Claims = BTreeMap<TreePath, Claim>;
 
@@ -53,6 +68,9 @@ pub fn write(tree: &Tree, claims: &Claims) -> String {
                 Owner::Groundplan => {}
                 Owner::User => line('+', "yours"),
                 Owner::Shared => line('+', "shared"),
+            }
+            if let Some((name, _)) = SHARINGS.iter().find(|(_, how)| Some(*how) == claim.sharing) {
+                line('+', &format!("merges as {name}"));
             }
             claim.entries.iter().for_each(|entry| line('+', &format!("yours {entry}")));
         }
@@ -136,6 +154,10 @@ fn read_attribute(text: &str, file: &mut File, claim: &mut Claim) -> Option<()> 
         None if text == "yours" => claim.owner = Owner::User,
         None if text == "shared" => claim.owner = Owner::Shared,
         Some(("yours", entry)) => _ = claim.entries.insert(entry.to_owned()),
+        Some(("merges", how)) => {
+            let known = SHARINGS.iter().find(|(name, _)| how.strip_prefix("as ") == Some(name));
+            claim.sharing = Some(known?.1);
+        }
         Some(("link", target)) => file.content = Content::Link(target.to_owned()),
         Some(("binary", hash)) => {
             file.content = Content::Hash(u128::from_str_radix(hash, 16).ok()?);

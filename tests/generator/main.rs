@@ -1,0 +1,20 @@
+//! The generator, through its real binary. Needs only Rust and git.
+#![cfg(unix)]
+
+mod add_and_remove;
+mod answers;
+mod authoring;
+mod built_in;
+mod hooks;
+mod limits;
+mod manifests;
+mod new;
+mod parsers;
+mod properties;
+mod recovery;
+mod rendering;
+mod resolving;
+mod sandbox;
+mod sources;
+mod terminal;
+mod update;

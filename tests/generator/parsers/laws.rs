@@ -1,0 +1,64 @@
+//! What must hold of each parser for any text. Seeded tests and a fuzzer both call these.
+
+use groundplan::answers::check_value;
+use groundplan::blueprint::{Literal, Variable};
+use groundplan::record::Record;
+use groundplan::template::path_token::{self, Piece};
+use groundplan::template::{Context, condition};
+use groundplan::tree::archive::{self, Claims};
+use groundplan::tree::{File, Tree, TreePath};
+use groundplan::yaml::Document;
+
+fn context() -> Context {
+    Context::from_pairs([("a", "One Two"), ("b", ""), ("stack", "rust")])
+}
+
+pub fn conditions(text: &str) {
+    let jinja = condition::translate(text);
+    if !text.contains(['|', '&', '!', '=']) {
+        assert_eq!(jinja, text);
+    }
+    if !text.contains(['\'', '\\']) {
+        assert_eq!(condition::translate(&format!("'{text}'")), format!("'{text}'"));
+    }
+    if condition::holds(text, &context()).is_ok() {
+        assert!(condition::names_read(text).is_ok());
+    }
+}
+
+pub fn path_tokens(text: &str) {
+    let spelt = |piece: &Piece| match piece {
+        Piece::Text(text) => (*text).to_owned(),
+        Piece::Token { name, filter: None } => format!("__{name}__"),
+        Piece::Token { name, filter: Some(filter) } => format!("__{name}.{filter}__"),
+    };
+    assert_eq!(path_token::parse(text).iter().map(spelt).collect::<String>(), text);
+    if let Ok(path) = path_token::expand(text, &context()).and_then(|path| TreePath::new(&path)) {
+        assert!(path.as_str().split('/').all(|part| !matches!(part, "" | "." | ".." | ".git")));
+    }
+}
+
+pub fn archives(text: &str) {
+    let path = TreePath::new(text.lines().next().unwrap_or_default()).ok();
+    let path = path.filter(|path| !path.is_in_record()).unwrap_or(TreePath::new("a").unwrap());
+    let tree = Tree::from([(path, File::plain(text.to_owned()))]);
+    let written = archive::write(&tree, &Claims::new());
+    assert_eq!(archive::read("", &written).unwrap().0, tree);
+    assert_eq!(archive::read("", &written.replace('\n', "\r\n")).unwrap().0, tree);
+
+    if let Ok((tree, claims)) = archive::read("", &format!("groundplan files, format 1\n{text}")) {
+        let again = archive::read("", &archive::write(&tree, &claims)).unwrap();
+        assert_eq!(again, (tree, claims));
+    }
+}
+
+pub fn records(text: &str) {
+    let parse = |text: &str| Record::parse(&Document::new("project.yaml", text));
+    let _ = parse(text);
+    if let Ok(answer) = check_value(&Variable::default(), &Literal::Scalar(text.into())) {
+        let mut record = Record::new("rust");
+        record.answers.insert("list".into(), vec![answer.clone(); 2].into());
+        record.answers.insert("text".into(), answer);
+        assert_eq!(parse(&record.text().unwrap()).unwrap(), record);
+    }
+}

@@ -1,0 +1,131 @@
+//! The questions, through a real pseudo-terminal.
+
+use std::time::Duration;
+
+use expectrl::process::unix::WaitStatus;
+use expectrl::session::OsSession;
+use expectrl::{Eof, Expect, Session};
+
+use crate::sandbox::{BINARY, Sandbox, new_app};
+
+const DOWN: &str = "\x1b[B";
+
+struct Terminal(OsSession);
+
+impl Terminal {
+    fn start(sandbox: &Sandbox, line: &str) -> Self {
+        let mut command = std::process::Command::new(BINARY);
+        command
+            .args(shlex::split(line).unwrap())
+            .current_dir(sandbox.path(""))
+            .env("TERM", "xterm");
+        let mut session = Session::spawn(command).unwrap();
+        session.set_expect_timeout(Some(Duration::from_secs(60)));
+        Self(session)
+    }
+
+    #[track_caller]
+    fn answer(&mut self, question: &str, keys: &str) -> &mut Self {
+        self.0.expect(question).unwrap_or_else(|cause| panic!("no {question:?}: {cause}"));
+        self.0.send(keys).unwrap();
+        self
+    }
+
+    /// The exit status, and the last of the screen.
+    fn end(&mut self) -> (i32, String) {
+        let rest = self.0.expect(Eof).unwrap();
+        let WaitStatus::Exited(_, code) = self.0.get_process().wait().unwrap() else {
+            panic!("killed")
+        };
+        (code, String::from_utf8_lossy(rest.as_bytes()).into_owned())
+    }
+}
+
+#[test]
+fn the_main_job_is_asked_step_by_step() {
+    let sandbox = Sandbox::empty();
+    let (code, screen) = Terminal::start(&sandbox, "new --no-git")
+        .answer("Project name [my-app]", "Night Shift\r")
+        .answer("typescript", "\r")
+        .answer("none", &format!("{DOWN}\r"))
+        .answer("several times the tokens", "")
+        .answer("Go on with multi-agent?", "y\r")
+        .answer("temporal", "\r")
+        .answer("(description)", "\r")
+        .answer("Chat Completions", "\r")
+        .answer("(agentRole) [agent]", "\r")
+        .answer("(maxTurns) [12]", "\r")
+        .answer("(maxTotalTokens)", "\r")
+        .answer("(maxOutputTokens)", "\r")
+        .answer("(toolTimeoutSeconds)", "\r")
+        .answer("Run the call", "\r")
+        .answer("Briefs past this number", "")
+        .answer("(fanOutCap) [5]", "0\r")
+        .answer("from 1 to 100", "7\r")
+        .answer("(runTokenBudget) [375000]", "420_000\r")
+        .answer("(workerName) [research]", "type\r")
+        .answer("`type-worker` would do", "")
+        .answer("(workers)", "scout\r")
+        .end();
+    assert_eq!(code, 0, "{screen}");
+    assert!(screen.contains("cd night-shift") && screen.contains("--offline"), "{screen}");
+    let config = sandbox.read("night-shift/src/agents/config.rs");
+    assert!(config.contains("420_000") && config.contains('7'), "{config}");
+    assert!(sandbox.has("night-shift/src/agents/workers/scout"));
+}
+
+#[test]
+fn declining_a_caution_goes_back() {
+    let sandbox = Sandbox::empty();
+    let (code, _) =
+        Terminal::start(&sandbox, "new app --stack rust --arch multi-agent --set description=")
+            .answer("Go on with multi-agent?", "n\r")
+            .answer("none", &format!("{DOWN}{DOWN}\r"))
+            .end();
+    assert_eq!(code, 0);
+    assert!(sandbox.has("app/Cargo.toml") && !sandbox.has("app/src/agents"));
+}
+
+#[test]
+fn ctrl_c_leaves_nothing_and_shows_the_cursor_again() {
+    for (line, question) in [("new app", "typescript"), ("new", "Project name")] {
+        let sandbox = Sandbox::empty();
+        let mut terminal = Terminal::start(&sandbox, line);
+        let (code, screen) = terminal.answer(question, "\x03").end();
+        assert_eq!(code, 130);
+        assert!(screen.contains("\x1b[?25h"), "{screen:?}");
+        assert!(sandbox.files("").is_empty());
+    }
+}
+
+#[test]
+fn yes_asks_nothing() {
+    let sandbox = Sandbox::empty();
+    assert_eq!(Terminal::start(&sandbox, "new --yes --arch multi-agent --no-git").end().0, 0);
+    assert!(sandbox.has("my-app/src/agents"));
+}
+
+#[test]
+fn a_hook_needs_a_yes_of_its_own() {
+    for (keys, runs) in [("y\r", true), ("\r", false)] {
+        let sandbox = Sandbox::new();
+        sandbox.feature("hook", "postApply: [{ run: touch ran, optional: true }]", &[("a", "")]);
+        let mut terminal = Terminal::start(&sandbox, &new_app("--with hook"));
+        assert_eq!(terminal.answer("hook runs: touch ran", "").answer("Trust", keys).end().0, 0);
+        assert_eq!(sandbox.has("app/ran"), runs);
+    }
+}
+
+#[test]
+fn a_file_saved_during_a_prompt_is_not_overwritten() {
+    let sandbox = Sandbox::new();
+    sandbox.new_app("");
+    let yaml = "files: [{ from: files, onConflict: append }]\npostApply: [{ run: 'true' }]";
+    sandbox.feature("hook", yaml, &[("README.md", "more\n")]);
+    let mut terminal = Terminal::start(&sandbox, "-C app add hook");
+    terminal.answer("Trust", "");
+    sandbox.write("app/README.md", "saved just now\n");
+    let (code, screen) = terminal.answer("[y/N]", "y\r").end();
+    assert_eq!(code, 2, "{screen}");
+    assert_eq!(sandbox.read("app/README.md"), "saved just now\n");
+}
