@@ -226,7 +226,7 @@ fn sigterm_cancels_a_request_in_flight(protocol: Protocol) {
     let in_flight = stuck.clone();
     let started = Scenario::agent(protocol).start(move |_| {
         in_flight.arrive();
-        Reply::fault(Fault::Stalled)
+        Reply::fault(Fault::Dripping)
     });
     stuck.wait_for(1);
     started.process.signal(Signal::SIGTERM);
@@ -247,4 +247,62 @@ fn ctrl_c_ends_the_wait_before_a_retry() {
 
     assert_eq!((run.status(), run.spent()), ("cancelled", 0));
     assert!(run.finished.elapsed.as_secs() < 100);
+}
+
+#[test]
+fn ctrl_c_stops_the_lead_in_any_step_and_compare_before_its_second_half() {
+    for (command, role) in
+        [("run", Role::Planner), ("run", Role::Synthesizer), ("compare", Role::Agent)]
+    {
+        let (stuck, script) = (Latch::default(), single_or_team(Reply::text("Alone.")));
+        let in_flight = stuck.clone();
+        let mut started = Scenario::team(Protocol::OpenAi).start_with(
+            &[command, GOAL, "--json"],
+            None,
+            move |request| {
+                if request.role() != role {
+                    return script(request);
+                }
+                in_flight.arrive();
+                Reply::fault(Fault::Silent)
+            },
+        );
+        stuck.wait_for(1);
+        started.process.signal_group(Signal::SIGINT);
+        let (finished, exchanges) = started.output();
+
+        let printed: Value = serde_json::from_str(&finished.stdout).unwrap();
+        let outcome = printed.get("single").unwrap_or(&printed);
+        assert_eq!((finished.code, text(&outcome["status"])), (Some(1), "cancelled"), "{finished}");
+        assert!(outcome["tokens_spent"].as_u64() >= Some(bill(&exchanges)), "{finished}");
+        assert_eq!(exchanges.last().unwrap().request.role(), role);
+    }
+}
+
+#[test]
+fn offline_the_suggested_question_is_answered_from_the_projects_own_pages() {
+    let run = Scenario::team(Protocol::Anthropic)
+        .unset("AGENT_WORKSPACE")
+        .goal("What limits the token budget?")
+        .flags(&["--offline"])
+        .losing_attempts()
+        .run(no_model);
+
+    assert_eq!(run.status(), "ok");
+    let citations = run.workers().iter().flat_map(|worker| list(&worker["citations"]));
+    let files =
+        Vec::from_iter(citations.map(|citation| text(citation).split([':', '#']).next().unwrap()));
+    assert!(files.iter().all(|file| PROJECT.dir.join(file).is_file()), "{files:?}");
+    assert!(files.iter().any(|file| file.ends_with(".md")), "{files:?}");
+}
+
+#[test]
+fn offline_a_question_need_not_be_in_english() {
+    let run = with_documents(Scenario::team(Protocol::Anthropic))
+        .goal("Когда чистят маяк?")
+        .file("заметки.md", "Маяк чистят по средам.\n")
+        .run(no_model);
+
+    assert_contains(run.answer(), "по средам");
+    assert_contains(run.answer(), "заметки.md");
 }

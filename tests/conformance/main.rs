@@ -29,9 +29,11 @@ mod scenario;
 
 mod budget;
 mod command_line;
+mod file_tools;
 mod random;
 mod real_server;
 mod replies;
+mod reports;
 mod retries;
 mod server;
 mod settings;

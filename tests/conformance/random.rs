@@ -78,7 +78,7 @@ impl Model {
         match rng.u8(..12) {
             0..=2 => Reply::brief_error(pick(rng, &[408, 429, 503, 529])),
             3..=4 => Reply::brief_error(pick(rng, &[500, 502, 504])),
-            5 if self.may_hang => Reply::fault(pick(rng, &[Fault::Silent, Fault::Stalled])),
+            5 if self.may_hang => Reply::fault(pick(rng, &[Fault::Silent, Fault::Dripping])),
             5 => Reply::fault(pick(rng, &[Fault::HungUp, Fault::CutShort, Fault::Garbled])),
             6..=7 => self.content(rng, request).usage(Usage::Missing),
             8 => self.content(rng, request).cut_off(),

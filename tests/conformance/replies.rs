@@ -1,10 +1,11 @@
 //! Replies that are cut off, empty, refused or malformed. The server checks what is sent back.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::audit::{assert_contains, is_error};
 use crate::scenario::{Scenario, in_order, read};
-use crate::support::model::{Protocol, Reply};
+use crate::support::model::{Protocol, Reply, Usage};
+use crate::support::team::{SYNTHESIS, briefs, report};
 
 on_both_protocols!(
     text_stays_text,
@@ -14,6 +15,8 @@ on_both_protocols!(
     a_cut_off_answer_keeps_its_text_but_is_not_ok,
     a_refusal_is_not_ok,
     an_agent_may_answer_on_its_last_turn,
+    a_reply_of_the_wrong_shape_fails_without_a_crash,
+    blank_text_beside_a_call_is_not_sent_back_to_be_refused,
 );
 
 fn text_stays_text(protocol: Protocol) {
@@ -32,6 +35,7 @@ fn a_cut_off_or_broken_call_is_not_run(protocol: Protocol) {
         note("whole-looking").cut_off(),
         Reply::empty().and_raw_call("write_note", r#"{"name": "torn", "te"#).cut_off(),
         Reply::empty().and_raw_call("write_note", "{name: not-json}"),
+        Reply::empty().and_raw_call("write_note", r#"{"name": "n", "text": NaN}"#),
         Reply::empty().and_raw_call("write_note", r#"["not", "an object"]"#),
     ];
     if protocol == Protocol::OpenAi {
@@ -146,4 +150,68 @@ fn a_paused_turn_is_resent_with_its_unknown_blocks() {
 
     assert_eq!(run.status(), "ok");
     assert_eq!((run.request(1).turn(), run.request(1).latest_text()), (1, ""));
+}
+
+fn a_reply_of_the_wrong_shape_fails_without_a_crash(protocol: Protocol) {
+    let shapes: [fn(&mut Value); 4] = [
+        |body| *body = json!(null),
+        |body| *body = json!({"error": {"message": "sent as a 200 by a gateway"}}),
+        |body| *body = json!({"choices": [], "content": "no blocks"}),
+        |body| *body = json!({"choices": [{"message": {"tool_calls": [null]}}], "content": [null]}),
+    ];
+    for shape in shapes {
+        // One attempt uses up the budget, so that no time goes into waiting for the next.
+        let run = Scenario::agent(protocol)
+            .budget(8000)
+            .run(move |_| Reply::text("x").usage(Usage::Missing).edited(shape));
+        assert!(["failed", "budget-exceeded"].contains(&run.status()));
+    }
+}
+
+fn blank_text_beside_a_call_is_not_sent_back_to_be_refused(protocol: Protocol) {
+    let call = Reply::text("\n\n").and_call("current_time", json!({}));
+    let run = Scenario::agent(protocol).run(in_order([call, Reply::text("Done.")]));
+
+    assert_eq!(run.status(), "ok");
+}
+
+#[test]
+fn the_habits_of_compatible_servers_are_put_up_with() {
+    fn message(body: &mut Value) -> &mut Value {
+        &mut body["choices"][0]["message"]
+    }
+    let run = Scenario::team(Protocol::OpenAi).file("a.md", "Alpha.").run(in_order([
+        Reply::text("No plan yet.").edited(|body| message(body)["tool_calls"] = json!([])),
+        Reply::plan(briefs(1)).edited(|body| message(body)["content"] = json!("")),
+        Reply::empty().and_raw_call("current_time", ""),
+        read("a.md").edited(|body| {
+            message(body)["tool_calls"][0]["function"]["arguments"] = json!({"path": "a.md"})
+        }),
+        report(1).edited(|body| body["usage"]["prompt_tokens_details"] = json!(null)),
+        Reply::text(SYNTHESIS)
+            .edited(|body| message(body)["content"] = json!([{"type": "text", "text": SYNTHESIS}])),
+    ]));
+
+    assert_eq!((run.status(), run.answer()), ("ok", SYNTHESIS));
+    assert!(!is_error(&run.request(3).results()[0]), "no arguments are `{{}}`");
+    assert_contains(&run.request(4).results()[0].text, "Alpha.");
+}
+
+/// Half a surrogate pair is valid in a model's JSON, but a request that holds one is refused.
+#[test]
+fn half_an_escaped_character_does_not_poison_the_run() {
+    let half = |name, arguments: &str| {
+        Reply::empty().and_raw_call(name, &arguments.replace('?', r"\ud83e"))
+    };
+    let run = Scenario::team(Protocol::OpenAi).run(move |request| {
+        match (request.index, request.tools.len()) {
+            (0, _) => Reply::plan(briefs(1)),
+            (1, _) => half("read_file", r#"{"path": "a?.md"}"#),
+            (2, _) => half("submit_report", r#"{"summary": "Found ?", "citations": ["?"]}"#),
+            (_, 0) => Reply::text(SYNTHESIS),
+            _ => report(1),
+        }
+    });
+
+    assert_eq!(run.status(), "ok");
 }

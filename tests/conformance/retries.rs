@@ -49,7 +49,7 @@ fn refusals_are_free_and_tried_again(protocol: Protocol) {
 }
 
 fn a_turn_gets_three_attempts_and_no_sdk_adds_its_own(protocol: Protocol) {
-    let run = Scenario::agent(protocol).run(|_| Reply::brief_error(529));
+    let run = Scenario::agent(protocol).run(|_| Reply::brief_error(529).spoilt(Fault::Garbled));
 
     assert_eq!((run.status(), run.exchanges.len(), run.spent()), ("failed", 3, 0));
     assert_contains(run.error(), "529");
@@ -83,7 +83,7 @@ fn an_unreadable_reply_is_charged_its_whole_reservation(protocol: Protocol) {
 fn the_time_out_covers_the_whole_attempt(protocol: Protocol) {
     let run = Scenario::agent(protocol)
         .request_timeout(1)
-        .run(|request| Reply::fault([Fault::Stalled, Fault::Silent][request.index % 2]));
+        .run(|request| Reply::fault([Fault::Dripping, Fault::Silent][request.index % 2]));
 
     assert_eq!((run.status(), run.events("turn").len()), ("failed", 3));
     assert!(run.finished.elapsed >= Duration::from_secs(3));

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::PROJECT;
 use crate::audit::{Expectations, Run};
 use crate::support::model::{Exchange, Protocol, Reply, Request, Server};
-use crate::support::process::{Finished, RUN_DEADLINE, Running, use_model_server};
+use crate::support::process::{Finished, RUN_DEADLINE, Running};
 
 pub const GOAL: &str = "Explain the whole matter.";
 
@@ -40,6 +40,7 @@ pub struct Scenario {
     flags: Vec<String>,
     bytes_per_token: u64,
     elsewhere: Option<String>,
+    url_ending: &'static str,
     expected: Expectations,
 }
 
@@ -60,6 +61,7 @@ impl Scenario {
             flags: Vec::new(),
             bytes_per_token: 3,
             elsewhere: None,
+            url_ending: "",
             expected: Expectations {
                 team,
                 budget: if team { 375_000 } else { 200_000 },
@@ -148,6 +150,10 @@ impl Scenario {
         self.losing_attempts()
     }
 
+    pub fn base_urls_end_in_a_slash(self) -> Self {
+        Self { url_ending: "/", ..self }
+    }
+
     /// The project may count attempts that the scripted server never sees or finishes.
     pub fn losing_attempts(mut self) -> Self {
         self.expected.every_attempt_arrives = false;
@@ -184,7 +190,9 @@ impl Scenario {
     ) -> Started {
         let server = Server::start(self.bytes_per_token, script);
         let url = self.elsewhere.take().unwrap_or_else(|| server.url());
-        use_model_server(&mut self.command, &url);
+        let ending = self.url_ending;
+        self.command.env("ANTHROPIC_BASE_URL", format!("{url}{ending}"));
+        self.command.env("OPENAI_BASE_URL", format!("{url}/v1{ending}"));
         let process = Running::start_with_stderr(self.command.args(args).args(&self.flags), stderr);
         Started { process, server, trace: self.trace(), root: self.root, expected: self.expected }
     }

@@ -1,6 +1,7 @@
 //! Settings come from the environment and from a file that is named, and bad ones stop the run.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -11,7 +12,11 @@ use crate::support::model::{Protocol, Reply, Role};
 use crate::support::process::DUMMY_KEY;
 use crate::support::team::{brief, brief_with, report, team_of};
 
-on_both_protocols!(a_role_takes_its_own_model_and_key_before_the_default);
+on_both_protocols!(
+    a_role_takes_its_own_model_and_key_before_the_default,
+    a_key_that_cannot_be_a_header_is_not_shown,
+    extreme_values_work_or_are_refused
+);
 
 /// Every setting that can be wrong, each with a different way to be so.
 const BAD_VALUES: [(&str, &str); 15] = [
@@ -86,6 +91,8 @@ fn a_role_takes_its_own_model_and_key_before_the_default(protocol: Protocol) {
         .set("AGENT_API_KEY_LEAD_SYNTHESIZER", "dummy-synthesis-key")
         .set("AGENT_API_KEY_RESEARCH_WORKER", "dummy-research-key")
         .set("AGENT_API_KEY_REVIEW_WORKER", "")
+        .env("ANTHROPIC_AUTH_TOKEN", "dummy-key-that-only-an-sdk-reads")
+        .base_urls_end_in_a_slash()
         .flags(&["--sequential", "-v"])
         .run(team_of(tasks, |part, _| report(part)));
 
@@ -101,6 +108,7 @@ fn a_role_takes_its_own_model_and_key_before_the_default(protocol: Protocol) {
         ]
     );
     assert_eq!(run.request(0).protocol, protocol);
+    assert_lacks(&format!("{:?}", run.request(0).headers), "only-an-sdk-reads");
     run.assert_never_shows("dummy-");
 }
 
@@ -165,4 +173,42 @@ fn the_current_folder_is_the_workspace_but_its_env_file_is_not_read() {
     assert_eq!(run.request(0).key(), Some(DUMMY_KEY));
     assert_contains(&run.request(1).results()[0].text, "Found in the current folder.");
     assert!(!folder.path().join("notes").exists());
+}
+
+fn a_key_that_cannot_be_a_header_is_not_shown(protocol: Protocol) {
+    let scenario = Scenario::agent(protocol).set("AGENT_API_KEY_DEFAULT", "dummy-pasted\nbadly…");
+    let (finished, _) = scenario.output(&["run", GOAL, "-v"], no_model);
+
+    assert_eq!(finished.code, Some(2), "{finished}");
+    assert_contains(&finished.stderr, &PROJECT.setting("AGENT_API_KEY_DEFAULT"));
+    assert_lacks(&finished.to_string(), "dummy-pasted");
+}
+
+fn extreme_values_work_or_are_refused(protocol: Protocol) {
+    let timeouts = ["AGENT_REQUEST_TIMEOUT_SECONDS", "AGENT_TOOL_TIMEOUT_SECONDS"];
+    let sizes = ["AGENT_TOOL_RESULT_CHAR_LIMIT", "AGENTS_SUMMARY_CHAR_LIMIT"];
+    let counts =
+        ["AGENTS_RUN_TOKEN_BUDGET", "AGENTS_WORKER_CONCURRENCY", "AGENTS_WORKER_MAX_STEPS"];
+    let cases = match protocol {
+        // More milliseconds than a JavaScript timer holds, and less room than a marker takes.
+        Protocol::Anthropic => [(timeouts.to_vec(), 3_000_000), (sizes.to_vec(), 1)],
+        Protocol::OpenAi => {
+            [([&sizes[..], &counts].concat(), u64::MAX), (timeouts.to_vec(), u64::MAX)]
+        }
+    };
+    for (names, value) in cases {
+        let scenario = Scenario::team(protocol).file("a.md", "Alpha.");
+        let scenario = names.iter().fold(scenario, |scenario, name| scenario.set(name, value));
+        let script = team_of(vec![brief(1)], |part, request| match request.results() {
+            [] => read("a.md").after(Duration::from_millis(20)),
+            [result] if result.is_error != Some(true) => report(part),
+            results => panic!("{results:?}"),
+        });
+        let (finished, _) = scenario.output(&["run", GOAL], script);
+
+        let refused =
+            finished.code == Some(2) && names.iter().any(|name| finished.stderr.contains(name));
+        assert!(finished.code == Some(0) || refused, "{names:?} = {value}: {finished}");
+        assert_no_crash(&finished);
+    }
 }

@@ -1,11 +1,11 @@
-//! Planning, workers, reports and synthesis.
+//! Planning, fan-out and synthesis.
 
 use std::fs;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::audit::{Run, assert_contains, assert_lacks, is_error, list, text, usage_of};
+use crate::audit::{Run, assert_contains, is_error, list, text, usage_of};
 use crate::scenario::{GOAL, Scenario, in_order, read};
 use crate::support::model::{Latch, Protocol, Reply, Request, Role, bill};
 use crate::support::team::{SYNTHESIS, brief, brief_with, briefs, finding, report, team_of};
@@ -16,9 +16,6 @@ on_both_protocols!(
     a_second_invalid_plan_fails_the_run,
     repeats_and_briefs_past_the_cap_are_dropped,
     a_worker_has_the_tools_that_its_role_and_its_brief_allow,
-    a_worker_is_told_to_report_before_its_steps_run_out,
-    a_report_is_cut_to_size,
-    a_citation_must_name_what_that_worker_saw,
     a_failed_worker_is_a_result_and_holds_up_nobody,
     when_every_worker_fails_there_is_no_synthesis,
     when_synthesis_fails_the_summaries_are_the_answer,
@@ -216,101 +213,6 @@ fn workers_share_cacheable_results_but_not_their_rights() {
     assert_eq!(run.workers()[1]["citations"], json!(["a.md"]));
     let hits = run.events("tool_call").into_iter().filter(|call| call["cached"] == true);
     assert_eq!(Vec::from_iter(hits.map(|call| text(&call["task_id"]))), ["task-2"]);
-}
-
-fn a_worker_is_told_to_report_before_its_steps_run_out(protocol: Protocol) {
-    // Each protocol takes one of the two limits. The single agent's do not apply in a team.
-    let team =
-        Scenario::team(protocol).set("AGENT_MAX_TURNS", 1).set("AGENT_MAX_TOTAL_TOKENS", 1000);
-    let (team, steps) = match protocol {
-        Protocol::Anthropic => (team, 15),
-        Protocol::OpenAi => (team.set("AGENTS_WORKER_MAX_STEPS", 3), 3),
-    };
-    let run = team.run(team_of(briefs(4), |part, request| match part {
-        1 if request.is_last_turn() => report(part),
-        3 => Reply::text("Plain words."),
-        4 => Reply::report(" ", &[]),
-        _ => Reply::call("current_time", json!({})),
-    }));
-
-    assert_eq!(run.worker_statuses(), ["ok", "failed", "ok", "failed"]);
-    for part in [1, 2] {
-        assert_eq!(
-            (run.part(part).len(), &run.workers()[part - 1]["steps"]),
-            (steps, &json!(steps))
-        );
-    }
-    assert_eq!(run.workers()[2]["summary"], "Plain words.");
-}
-
-fn a_report_is_cut_to_size(protocol: Protocol) {
-    let (team, limit) = match protocol {
-        Protocol::Anthropic => (Scenario::team(protocol), 4000),
-        Protocol::OpenAi => (Scenario::team(protocol).set("AGENTS_SUMMARY_CHAR_LIMIT", 301), 301),
-    };
-    let long_path = format!("{0}/{0}.md", "long".repeat(40));
-    let files: Vec<String> =
-        [long_path].into_iter().chain((0..30).map(|n| format!("f{n}.md"))).collect();
-    let team = files.iter().fold(team, |team, file| team.file(file, "A needle."));
-    let long = format!("{}{}THE END", "🦀".repeat(400), "word ".repeat(900));
-    let run = team.run(team_of(briefs(3), move |part, request| match (part, request.turn()) {
-        (1, 0) => Reply::call("search_files", json!({"query": "needle"})),
-        (1, _) => Reply::report(&long, &Vec::from_iter(files.iter().map(String::as_str))),
-        (2, _) => Reply::text(&long),
-        (_, 0) => Reply::call(
-            "submit_report",
-            json!({"summary": "Short.", "citations": [], "transcript": "SMUGGLED"}),
-        ),
-        _ => report(part),
-    }));
-
-    assert_eq!(run.worker_statuses(), ["ok"; 3]);
-    for worker in &run.workers()[..2] {
-        let length = text(&worker["summary"]).chars().count();
-        assert!((limit * 2 / 3..=limit).contains(&length), "{length} characters");
-    }
-    let citations = list(&run.workers()[0]["citations"]);
-    assert!((19..=20).contains(&citations.len()));
-    assert!(citations.iter().all(|citation| text(citation).chars().count() <= 200));
-    for leak in ["THE END", "SMUGGLED"] {
-        assert!(!run.synthesis().mentions(leak), "{leak}");
-        assert_lacks(&run.finished.stdout, leak);
-    }
-}
-
-fn a_citation_must_name_what_that_worker_saw(protocol: Protocol) {
-    const SEEN: [&str; 4] =
-        ["./docs/opened.md", "found one.md:1", "docs/opened.md:1-2", "docs/opened.md#L2"];
-    const UNSEEN: [&str; 7] = [
-        "invented.md",
-        "opened.md",
-        "docs",
-        "absent.md",
-        "mentioned.md",
-        "sibling.md",
-        "queried.md",
-    ];
-    let script = team_of(briefs(2), |part, request| match (part, request.turn()) {
-        (1, 0) => read("sibling.md"),
-        (1, _) => report(part),
-        (_, 0) => read("docs/opened.md")
-            .and_call("read_file", json!({"path": "absent.md"}))
-            .and_call("search_files", json!({"query": "needle"}))
-            .and_call("search_files", json!({"query": "queried.md"})),
-        _ => Reply::report(&finding(part), &[&UNSEEN[..], &SEEN[..]].concat()),
-    });
-    let run = Scenario::team(protocol)
-        .file("docs/opened.md", "See\nmentioned.md for more.")
-        .file("found one.md", "A needle.")
-        .file("mentioned.md", "Never opened.")
-        .file("sibling.md", "Opened by another worker.")
-        .flags(&["--sequential"])
-        .run(script);
-
-    let removed = run.events("citation_removed");
-    assert_eq!(Vec::from_iter(removed.iter().map(|line| text(&line["citation"]))), UNSEEN);
-    assert_eq!(list(&run.workers()[1]["citations"]).len(), SEEN.len());
-    assert!(!run.synthesis().mentions("invented.md"));
 }
 
 fn a_failed_worker_is_a_result_and_holds_up_nobody(protocol: Protocol) {

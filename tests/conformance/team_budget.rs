@@ -16,6 +16,7 @@ on_both_protocols!(
     summaries_are_clipped_evenly_when_synthesis_cannot_afford_them,
     a_plan_that_cannot_be_paid_for_is_refused_before_any_worker_starts,
     workers_that_never_report_run_out_of_tokens,
+    a_wordy_worker_keeps_its_report_turn,
     one_overbilled_worker_halts_the_whole_run,
 );
 
@@ -137,4 +138,33 @@ fn one_overbilled_worker_halts_the_whole_run(protocol: Protocol) {
     );
     assert_contains(run.error(), "billed");
     assert_contains(run.error(), "reserved");
+}
+
+fn a_wordy_worker_keeps_its_report_turn(protocol: Protocol) {
+    let script = team_of(briefs(3), |part, request| {
+        let bytes = (request.allowance as usize - 40) * 4;
+        match part {
+            _ if request.is_last_turn() => report(part),
+            1 => Reply::text("🦀".repeat(bytes / 4))
+                .and_call("read_file", json!({"path": "data.txt"})),
+            2 => Reply::call("search_files", json!({"query": "é".repeat(bytes / 2)})),
+            _ => (0..8).fold(Reply::empty(), |reply, _| {
+                reply.and_call("read_file", json!({"path": "data.txt"}))
+            }),
+        }
+    });
+    let run =
+        readers(protocol).bytes_per_token(4).set("AGENTS_WORKER_TOKEN_BUDGET", 30_000).run(script);
+
+    assert_eq!(run.worker_statuses(), ["ok"; 3]);
+}
+
+#[test]
+fn an_overbilled_synthesis_is_reported_too() {
+    let replies =
+        [Reply::plan(briefs(1)), report(1), Reply::text(SYNTHESIS).output_tokens(500_000)];
+    let run = Scenario::team(Protocol::OpenAi).overbilled().run(in_order(replies));
+
+    assert_eq!((run.status(), run.spent()), ("budget-exceeded", run.bill()));
+    assert_contains(run.error(), "billed");
 }

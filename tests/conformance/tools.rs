@@ -1,4 +1,4 @@
-//! The registry, the sandbox and the tools that ship.
+//! The registry, the sandbox and the one tool that writes.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -19,13 +19,13 @@ on_both_protocols!(
     a_write_waits_its_turn_and_never_overwrites,
 );
 
-type ToolCall = (&'static str, Value);
+pub type ToolCall = (&'static str, Value);
 
-fn read(path: impl AsRef<Path>) -> ToolCall {
+pub fn read(path: impl AsRef<Path>) -> ToolCall {
     ("read_file", json!({"path": path.as_ref()}))
 }
 
-fn search(query: &str) -> ToolCall {
+pub fn search(query: &str) -> ToolCall {
     ("search_files", json!({"query": query}))
 }
 
@@ -34,7 +34,7 @@ fn note(name: &str, text: &str) -> ToolCall {
 }
 
 /// Makes these calls in one reply.
-fn calling(scenario: Scenario, calls: impl IntoIterator<Item = ToolCall>) -> Run {
+pub fn calling(scenario: Scenario, calls: impl IntoIterator<Item = ToolCall>) -> Run {
     let add = |reply: Reply, (name, arguments)| reply.and_call(name, arguments);
     let reply = calls.into_iter().fold(Reply::empty(), add);
     let run = scenario.run(in_order([reply, Reply::text("Done.")]));
@@ -42,11 +42,11 @@ fn calling(scenario: Scenario, calls: impl IntoIterator<Item = ToolCall>) -> Run
     run
 }
 
-fn texts(run: &Run) -> Vec<&str> {
+pub fn texts(run: &Run) -> Vec<&str> {
     run.request(1).results().iter().map(|result| result.text.as_str()).collect()
 }
 
-fn errors(run: &Run) -> Vec<bool> {
+pub fn errors(run: &Run) -> Vec<bool> {
     run.request(1).results().iter().map(is_error).collect()
 }
 
@@ -186,101 +186,4 @@ fn a_note_cannot_land_outside_the_notes_folder() {
     symlink(&outside, scenario.workspace().join("notes")).unwrap();
     let run = calling(scenario, [note("first", "escaped")]);
     assert_eq!((errors(&run), contents_under(&outside)), (vec![true], vec!["kept".to_owned()]));
-}
-
-#[test]
-fn file_tools_see_only_the_visible_workspace() {
-    const PRIVATE: [&str; 8] = [
-        "../outside/private.txt",
-        "../workspace-twin/private.txt",
-        ".env",
-        ".private/inner.txt",
-        "private.log",
-        "private-build/inner.txt",
-        "sub/private.txt",
-        "private.above",
-    ];
-    const LINKS: [(&str, &str); 4] = [
-        ("to-file.txt", "../outside/private.txt"),
-        ("to-folder", "../outside"),
-        ("to-hidden.txt", ".env"),
-        ("to-ignored.txt", "private.log"),
-    ];
-    for in_repository in [false, true] {
-        let mut scenario = Scenario::agent(Protocol::Anthropic)
-            .file("../.gitignore", "*.above\n")
-            .file(".gitignore", "*.log\n!wanted.log\nprivate-build/\n")
-            .file("sub/.gitignore", "/private.txt\n")
-            .file("wanted.log", "marker one")
-            .file("sub/open.txt", "marker two");
-        for path in PRIVATE {
-            scenario = scenario.file(path, "marker SECRET");
-        }
-        let workspace = scenario.workspace();
-        for (link, target) in LINKS {
-            symlink(target, workspace.join(link)).unwrap();
-        }
-        if in_repository {
-            succeed(toolchain("git").args(["init", "-q", ".."]).current_dir(&workspace));
-        }
-        let detours = ["to-folder/private.txt", "sub/../.env", "./sub//private.txt"];
-        let reads = PRIVATE.into_iter().chain(LINKS.map(|(link, _)| link)).chain(detours).map(read);
-        let lists = ["..", "to-folder", ".private", "private-build"]
-            .map(|path| ("list_files", json!({"path": path})));
-        let open = [
-            ("list_files", json!({})),
-            ("list_files", json!({"path": "sub"})),
-            search("marker"),
-            read("wanted.log"),
-        ];
-        let absolute = read(workspace.with_file_name("outside").join("private.txt"));
-        let run = calling(scenario, open.into_iter().chain(reads).chain(lists).chain([absolute]));
-
-        let (texts, errors) = (texts(&run), errors(&run));
-        assert_lacks(&texts.concat(), "SECRET");
-        assert!(errors[4..].iter().all(|failed| *failed), "{:#?}", run.request(1).results());
-        for unseen in ["private", ".env", ".git"] {
-            assert_lacks(&texts[..3].concat(), unseen);
-        }
-        assert_contains(texts[0], "wanted.log");
-        assert_contains(texts[1], "open.txt");
-        assert_contains(texts[2], "marker one");
-        assert_contains(texts[2], "marker two");
-        assert_contains(texts[3], "marker one");
-    }
-}
-
-#[test]
-fn search_is_literal_and_ignores_case() {
-    let scenario = Scenario::agent(Protocol::Anthropic)
-        .file("docs/a b.md", "Nothing.\r\nThe COST (a.*b) of Äpfel.\r\n")
-        .file("decoy.md", "The cost axxb.\n");
-    let run =
-        calling(scenario, [search("cost (a.*b)"), search("äPFEL"), search("invented/source.md")]);
-
-    for found in &texts(&run)[..2] {
-        assert_eq!(found.trim_end_matches('\n'), "docs/a b.md:2: The COST (a.*b) of Äpfel.");
-    }
-    assert_lacks(texts(&run)[2], "invented");
-    assert_eq!(errors(&run), [false; 3]);
-}
-
-#[test]
-fn only_regular_text_files_are_read() {
-    let scenario = Scenario::agent(Protocol::Anthropic)
-        .file("image.png", b"\x89PNG\0\0\0needle\0")
-        .file("latin1.txt", b"caf\xe9 needle\n")
-        .file("sub/long.txt", format!("{}The last needle.\n", "Filler line.\n".repeat(500_000)));
-    succeed(toolchain("mkfifo").arg(scenario.workspace().join("pipe")));
-    symlink("loop", scenario.workspace().join("loop")).unwrap();
-    let far_in = ("read_file", json!({"path": "sub/long.txt", "start_line": 500_001}));
-    let run = calling(
-        scenario,
-        [read("image.png"), read("pipe"), read("loop"), read("sub"), far_in, search("needle")],
-    );
-
-    assert_eq!(errors(&run), [true, true, true, true, false, false]);
-    assert_contains(texts(&run)[4], "The last needle.");
-    assert_contains(texts(&run)[5], "sub/long.txt:500001: The last needle.");
-    assert_lacks(texts(&run)[5], "image.png");
 }

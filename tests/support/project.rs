@@ -163,7 +163,8 @@ impl Project {
         fs::create_dir_all(target_dir()).unwrap();
         let _lock = lock(&target_dir().join("groundplan.lock"));
         self.touch_sources();
-        let mut build = self.command("cargo build --bins --message-format=json-render-diagnostics");
+        let mut build =
+            self.command("cargo build --bins --quiet --message-format=json-render-diagnostics");
         let built = succeed(build.args((profile == "release").then_some("--release")));
         let kept = self.beside(BINARIES);
         fs::create_dir_all(&kept).unwrap();

@@ -82,7 +82,9 @@ fn read_assistant(request: &mut Request, blocks: &[Value]) -> Result<(), String>
 
 pub fn came_back_untouched(completion: &Completion, wire: &Value) -> bool {
     let fixed = |blocks: &Value| -> Vec<Value> {
-        let is_fixed = |block: &&Value| completion.calls_are_sound || !is_call(block);
+        let is_fixed = |block: &&Value| {
+            !is_blank_text(block) && (completion.calls_are_sound || !is_call(block))
+        };
         items(blocks).iter().filter(is_fixed).cloned().collect()
     };
     fixed(&completion.body["content"]) == fixed(wire)

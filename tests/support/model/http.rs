@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
 use std::net::TcpStream;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -68,16 +70,22 @@ pub fn write(mut stream: &TcpStream, response: &Response) -> io::Result<bool> {
         message += &format!("{name}: {value}\r\n");
     }
     let length = body.len();
-    message += &format!("content-type: application/json\r\ncontent-length: {length}\r\n\r\n{body}");
+    let endless = response.fault == Some(Fault::Dripping);
+    let declared = if endless { length + 100_000 } else { length };
+    message +=
+        &format!("content-type: application/json\r\ncontent-length: {declared}\r\n\r\n{body}");
 
     let sent = match response.fault {
-        None | Some(Fault::Garbled) => message.len(),
-        Some(Fault::CutShort | Fault::Stalled) => message.len() - length / 2,
+        None | Some(Fault::Garbled | Fault::Dripping) => message.len(),
+        Some(Fault::CutShort) => message.len() - length / 2,
         Some(Fault::HungUp | Fault::Silent) => 0,
     };
     stream.write_all(&message.as_bytes()[..sent])?;
-    if matches!(response.fault, Some(Fault::Stalled | Fault::Silent)) {
+    if response.fault == Some(Fault::Silent) {
         io::copy(&mut stream, &mut io::sink())?;
+    }
+    while endless && stream.write_all(b" ").is_ok() {
+        thread::sleep(Duration::from_millis(100));
     }
     Ok(sent == message.len())
 }

@@ -17,8 +17,8 @@ pub enum Fault {
     CutShort,
     /// No response, ever.
     Silent,
-    /// Half of the body, then nothing.
-    Stalled,
+    /// A body that never ends, but never pauses long enough for a read to time out.
+    Dripping,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,6 +53,7 @@ pub struct Reply {
     call_id: Option<&'static str>,
     reasoning: u64,
     exact_output: Option<u64>,
+    edit: Option<fn(&mut Value)>,
 }
 
 /// A reply as it left the server.
@@ -99,7 +100,7 @@ impl Reply {
     }
 
     pub fn fault(fault: Fault) -> Self {
-        Self { fault: Some(fault), ..Self::text("This answer never arrives whole.") }
+        Self::text("This answer never arrives whole.").spoilt(fault)
     }
 
     pub fn and_call(self, name: &str, arguments: Value) -> Self {
@@ -145,6 +146,15 @@ impl Reply {
         self
     }
 
+    /// Changes the finished body, for the habits of one particular server.
+    pub fn edited(self, edit: fn(&mut Value)) -> Self {
+        Self { edit: Some(edit), ..self }
+    }
+
+    pub fn spoilt(self, fault: Fault) -> Self {
+        Self { fault: Some(fault), ..self }
+    }
+
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
@@ -173,13 +183,18 @@ impl Reply {
         let is_object = |call: &Call| {
             serde_json::from_str::<Value>(&call.arguments).is_ok_and(|v| v.is_object())
         };
+        let mut body = match request.protocol {
+            Protocol::Anthropic => anthropic::write(&reply, request, input, output),
+            Protocol::OpenAi => openai::write(&reply, request, input, output),
+        };
+        if let Some(edit) = self.edit {
+            edit(&mut body);
+        }
         Completion {
-            body: match request.protocol {
-                Protocol::Anthropic => anthropic::write(&reply, request, input, output),
-                Protocol::OpenAi => openai::write(&reply, request, input, output),
-            },
+            body,
             output,
             calls_are_sound: self.call_id.is_none()
+                && self.edit.is_none()
                 && reply.stop == Stop::Natural
                 && output < request.allowance
                 && reply.calls.iter().all(is_object),

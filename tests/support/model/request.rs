@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::reply::Completion;
@@ -209,8 +210,11 @@ impl Request {
             for call in calls {
                 require(is_identifier(&call.id), "invalid call id")?;
                 require(ids.insert(&call.id), "call ids must be unique")?;
-                let arguments = serde_json::from_str::<Value>(&call.arguments);
-                require(arguments.is_ok_and(|v| v.is_object()), "arguments must be a JSON object")?;
+                let is_json = serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
+                require(
+                    is_json && call.arguments.starts_with('{'),
+                    "arguments must be a JSON object",
+                )?;
             }
             unanswered = calls.iter().map(|call| call.id.as_str()).collect();
         }
