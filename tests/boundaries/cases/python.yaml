@@ -75,6 +75,7 @@
     parent-handed-on:
       shim.py: "from .agents import orchestrator as boss"
       probe.py: "from .shim import boss\nX = boss.budget"
+    after-prose: "# the budget\nfrom .agents.orchestrator import run_lead as go, budget"
     script:
       /scripts/probe.py: "from demo_app.agents.orchestrator.fanout import *"
     folder-named-like-tests:

@@ -87,6 +87,8 @@
     alias-that-hides-the-name:
       /tsconfig.json: '{"compilerOptions": {"paths": {"@split": ["./src/agents/orchestrator/fanout.ts"]}}}'
       probe.ts: "import '@split';"
+    two-strings-on-the-line: "const a = 'budget', b = \"it's\"; import './agents/orchestrator/budget.js';"
+    reference-directive: "/// <reference path='agents/orchestrator/budget.ts' />"
     script:
       /scripts/probe.mjs: "import '../src/agents/orchestrator/budget.js';"
     folder-named-like-tests:

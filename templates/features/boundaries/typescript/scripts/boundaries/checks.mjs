@@ -10,7 +10,7 @@ const WORD = /[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+/g;
 export const CHECKS = {
   *uses(rule, project) {
     for (const file of covered(rule, project)) {
-      if (rule.telltales.length > 0 && !project.maySpellTelltale(file)) continue;
+      if (rule.hasShortcut && !project.mayUsePrivate(file)) continue;
       yield* forbiddenUses(rule, project, file, (place) => rule.forbids(place));
     }
   },

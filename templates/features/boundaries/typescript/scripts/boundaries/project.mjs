@@ -2,13 +2,14 @@
 import { readdirSync, statSync } from "node:fs";
 import { CONFIG_FILE, moduleOf, Resolver, SOURCE_FILE } from "./resolver.mjs";
 import { anyOf, readText } from "./rules.mjs";
-import { maySpell, withAliases } from "./shortcut.mjs";
+import { shortcutFor } from "./shortcut.mjs";
 import { Source } from "./source.mjs";
 
 export class Project {
   syntaxErrors = [];
   #sources = new Map();
-  #spellsTelltale = new Map();
+  #usesPrivate = new Map();
+  #shortcut;
   #filesByModule = new Map();
 
   constructor({ projectFolder, skip, rules }, extraFiles) {
@@ -20,8 +21,8 @@ export class Project {
     this.read = (file) => extraFiles.get(file) ?? readText(projectFolder + file);
     const configFiles = all.filter((file) => CONFIG_FILE.test(file));
     this.resolver = new Resolver(projectFolder, configFiles, (module) => this.has(module));
-    const words = rules.flatMap((rule) => rule.telltales);
-    this.telltales = withAliases(words, this.resolver.aliases);
+    const projectWide = rules.filter((rule) => rule.hasShortcut);
+    this.#shortcut = shortcutFor(projectWide, this.resolver);
   }
 
   filesOf(module) {
@@ -36,10 +37,8 @@ export class Project {
     return this.#filesByModule.has(module) || this.isFolder(module);
   }
 
-  maySpellTelltale(file) {
-    return remember(this.#spellsTelltale, file, () =>
-      maySpell(file + this.read(file), this.telltales),
-    );
+  mayUsePrivate(file) {
+    return remember(this.#usesPrivate, file, () => this.#shortcut(file, this.read(file)));
   }
 
   source(file) {

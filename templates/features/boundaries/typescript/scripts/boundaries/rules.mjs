@@ -64,9 +64,8 @@ class Rule {
     this.names = anyOf(strings(table, "names").map(squash));
     this.example = [inRoot(string(table.example, "file")), string(table.example, "code")];
     this.required = [...this.within.stems, ...this.modules.stems, this.registry].filter(Boolean);
-    // For the shortcut, which only a rule over the whole project needs.
-    const forbidden = table.within ? [] : [...this.modules.stems, ...this.packages.stems];
-    this.telltales = forbidden.map((module) => path.posix.basename(module).split("*")[0]);
+    // Only a rule over the whole project has enough files to need the shortcut.
+    this.hasShortcut = !table.within && packages.length === 0;
   }
 
   covers(module) {

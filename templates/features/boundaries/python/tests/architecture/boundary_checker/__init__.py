@@ -4,6 +4,7 @@ Throughout, a *place* is a name with `/` between its parts. One in this project 
 with `/`, as in `/src/app/agent/loop/run`; one outside it does not, as in `os/environ`.
 """
 
+import gc
 import sys
 from pathlib import Path
 
@@ -33,6 +34,7 @@ def self_test(rule_file: Path) -> list[str]:
 
 
 def main(rule_file: Path, arguments: list[str]) -> int:
+    gc.disable()  # Syntax trees are kept to the end, so collecting only costs time.
     try:
         if arguments not in ([], ["--self-test"]):
             raise CannotCheckError("the only option is --self-test")

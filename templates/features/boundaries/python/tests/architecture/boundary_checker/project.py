@@ -33,6 +33,7 @@ class Project:
         self.files_under = cache(self._files_under)
         self.files_of = cache(self._files_of)
         self._entries = cache(self._list)
+        self._locate = cache(self._split)
         self.may_spell_telltale = cache(
             lambda file: may_spell(os.fsencode(file), self._read(file), telltales)
         )
@@ -59,7 +60,7 @@ class Project:
                     p for p in onward if p not in trail and len(p) < len(place) + 500
                 ]
 
-    def _locate(self, place: str) -> tuple[str, list[str]]:
+    def _split(self, place: str) -> tuple[str, list[str]]:
         """Splits a place into its innermost module and the names below that."""
         if not place.startswith("/"):
             return place, []

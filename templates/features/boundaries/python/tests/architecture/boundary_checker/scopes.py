@@ -4,7 +4,10 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.NamedExpr)
+CAPTURES = (ast.ExceptHandler, ast.MatchAs)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+OUTER_NAMES = (ast.Global, ast.Nonlocal)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -34,7 +37,7 @@ class Scope:
 
 
 def walk(tree: ast.Module, top: Scope) -> list[tuple[ast.AST, Scope]]:
-    """Every node with its scope, parents first. Binds all but imported names."""
+    """The nodes with their scopes, parents first. Binds all but imported names."""
     nodes: list[tuple[ast.AST, Scope]] = [(tree, top)]
     assigned: dict[ast.AST, ast.expr] = {}
     # The list grows as it is read, so deep nesting needs no recursion.
@@ -42,19 +45,29 @@ def walk(tree: ast.Module, top: Scope) -> list[tuple[ast.AST, Scope]]:
         if isinstance(node, ast.Name):
             if not isinstance(node.ctx, ast.Load):
                 scope.bind(node.id, assigned.get(node))
-        elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            continue
+        if isinstance(node, ast.Attribute):
+            nodes.append((node.value, scope))
+            continue
+        if isinstance(node, DEFINITIONS):
             nodes += _enter_definition(node, scope)
-        elif not isinstance(node, ast.Constant):
+            continue
+        if isinstance(node, ASSIGNMENTS):
             assigned.update(assignments(node))
-            if isinstance(node, COMPREHENSIONS):
-                scope = Scope(scope)
-            elif isinstance(node, ast.Global | ast.Nonlocal):
-                owner = top if isinstance(node, ast.Global) else scope.parent or top
-                for name in node.names:
-                    scope.names[name] = owner.names.setdefault(name, [])
-            elif isinstance(node, ast.ExceptHandler | ast.MatchAs) and node.name:
-                scope.bind(node.name, None)
-            nodes += [(child, scope) for child in ast.iter_child_nodes(node)]
+        elif isinstance(node, COMPREHENSIONS):
+            scope = Scope(scope)
+        elif isinstance(node, OUTER_NAMES):
+            owner = top if isinstance(node, ast.Global) else scope.parent or top
+            for name in node.names:
+                scope.names[name] = owner.names.setdefault(name, [])
+        elif isinstance(node, CAPTURES) and node.name:
+            scope.bind(node.name, None)
+        # ast.iter_child_nodes would take as long as the rest of the walk.
+        for field in node._fields:
+            value = getattr(node, field, None)
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST) and type(child) is not ast.Constant:
+                    nodes.append((child, scope))
     return nodes
 
 

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 
 from .scopes import Binding, Scope, walk
 
+IMPORTS = (ast.Import, ast.ImportFrom)
+REFERENCES = (ast.Name, ast.Attribute, ast.Call)
+
 Node = ast.expr | ast.stmt | ast.alias | ast.arg | ast.keyword
 
 
@@ -45,7 +48,10 @@ class Source:
         self.stars: list[str] = []
         self._absolute = absolute
         self._imports = [
-            use for node, scope in self.nodes for use in self._import(node, scope)
+            use
+            for node, scope in self.nodes
+            if isinstance(node, IMPORTS)
+            for use in self._import(node, scope)
         ]
         self._uses: list[tuple[Node, str]] | None = None
 
@@ -68,13 +74,13 @@ class Source:
                     return [
                         place for each in bindings for place in self.bound(each, seen)
                     ]
-                if hasattr(builtins, name):
+                if name in ("getattr", "__import__"):
                     return [f"builtins/{name}"]
                 # Project works out which of our modules a star import took it from.
                 owners = {
                     self.module if star[:1] == "/" else star for star in self.stars
                 }
-                return [f"{owner}/{name}" for owner in owners]
+                return [f"{o}/{name}" for o in owners if not hasattr(builtins, name)]
             case ast.Attribute(value=owner, attr=name):
                 return [f"{place}/{name}" for place in self.places(owner, scope, seen)]
             case ast.Call():
@@ -111,7 +117,7 @@ class Source:
     def _expression_uses(self) -> Iterator[tuple[Node, str]]:
         owners: set[ast.AST] = set()  # `a` in `a.b`: only the whole of `a.b` is a use.
         for node, scope in self.nodes:
-            if not isinstance(node, ast.Name | ast.Attribute | ast.Call):
+            if not isinstance(node, REFERENCES):
                 continue
             places = self.places(node, scope)
             if isinstance(node, ast.Attribute):
