@@ -75,9 +75,11 @@ class Workspace:
             # Hidden even where a .gitignore brings it back with "!".
             return path.name.startswith(".") or (keep is not None and not keep(path))
 
+        # In a repository, the .gitignore files above its top do not count.
+        folders = (self.root, *self.root.parents)
         walker = rignore.walk(
             self.root,
-            require_git=False,
+            require_git=any(os.path.exists(folder / ".git") for folder in folders),
             read_ignore_files=False,
             should_exclude_entry=exclude,
         )
