@@ -10,11 +10,16 @@ export function jsonBytes(value: unknown): number {
   return byteLength(JSON.stringify(value));
 }
 
-/** Cuts a text to `limit` characters, marker included, and never inside a surrogate pair. */
-export function clip(text: string, limit: number, marker = CUT_MARKER): string {
+/** The first `limit` characters. One character may take two of a string's units. */
+export function head(text: string, limit: number): string {
   if (text.length <= limit) return text;
-  const kept = text.slice(0, Math.max(0, limit - marker.length)).replace(/[\ud800-\udbff]$/, "");
-  return kept + marker.slice(0, limit);
+  return [...text.slice(0, 2 * Math.max(0, limit))].slice(0, limit).join("");
+}
+
+/** Cuts a text to `limit` characters, marker included. */
+export function clip(text: string, limit: number, marker = CUT_MARKER): string {
+  if (head(text, limit) === text) return text;
+  return head(text, limit - marker.length) + head(marker, limit);
 }
 
 /**
