@@ -43,10 +43,9 @@ impl InputBound {
         tokens + bytes + TURN_MARGIN + PART_MARGIN * (request.parts - earlier.parts)
     }
 
-    /// Takes in what the server reported for `request`, or else what was reserved for it.
-    pub fn learn(&mut self, request: Size, reported: Option<u64>, reserved: u64) {
-        let tokens = reported.or(self.known.map(|_| reserved));
-        self.known = tokens.map(|tokens| (request, tokens.min(reserved)));
+    /// Takes in what `request` and its reply cost. Bytes alone would miss hidden thinking.
+    pub fn learn(&mut self, request: Size, tokens: u64) {
+        self.known = Some((request, tokens));
     }
 }
 

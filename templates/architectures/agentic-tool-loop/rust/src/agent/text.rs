@@ -1,4 +1,4 @@
-//! Cutting text to size.
+//! Measuring text, and making it fit to pass on.
 
 const MARKER: &str = " [cut]";
 
@@ -38,6 +38,14 @@ pub fn clip_evenly(texts: &[String], mut fits: impl FnMut(&[String]) -> bool) ->
         }
     }
     cut(fitting)
+}
+
+pub fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
+    let mut secrets: Vec<&str> = secrets.collect();
+    // One secret may hold another.
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let hide = |text: String, secret| text.replace(secret, "[secret]");
+    secrets.into_iter().fold(text.to_owned(), hide)
 }
 
 /// The size of `value` as compact JSON.

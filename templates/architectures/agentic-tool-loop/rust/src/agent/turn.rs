@@ -46,8 +46,8 @@ impl<'a> Turns<'a> {
             let (size, worst_case) = self.fit(is_last).ok_or_else(|| self.out_of_tokens())?;
             let error = match self.attempt(worst_case).await? {
                 Ok(reply) => {
-                    let reported = reply.usage.map(Usage::total);
-                    self.bound.learn(size, reported, worst_case.total());
+                    let charged = reply.usage.unwrap_or(worst_case);
+                    self.bound.learn(size, charged.total());
                     let was_lowered = worst_case.output_tokens < self.allowance.full;
                     return Ok(Turn { reply, was_lowered });
                 }

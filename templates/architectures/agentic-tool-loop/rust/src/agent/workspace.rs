@@ -41,12 +41,14 @@ impl Workspace<'_> {
     /// Always starts from the root, so that a place inside an ignored folder is never reached.
     fn walk(&self, place: &Path) -> impl Iterator<Item = DirEntry> + use<> {
         let place = place.to_owned();
+        // Ignore files above the workspace hold up to the top of its repository, if it is in one.
+        let is_in_repository = self.root.ancestors().any(|it| it.join(".git").exists());
         WalkBuilder::new(self.root)
             .standard_filters(false)
             .git_ignore(true)
             .git_exclude(true)
             .parents(true)
-            .require_git(false)
+            .require_git(is_in_repository)
             .sort_by_file_name(Ord::cmp)
             .filter_entry(move |entry| {
                 // The walker's own test for hidden files gives way to a `!` line in .gitignore.

@@ -30,6 +30,19 @@ pub struct GoalArgs {
 }
 
 #[derive(clap::Args)]
+pub struct Settings {
+    /// Read settings from this file; the real environment wins
+    #[arg(long, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn env(&self) -> Result<Env> {
+        Env::load(self.env_file.as_deref())
+    }
+}
+
+#[derive(clap::Args)]
 pub struct RunOptions {
     /// Use a stand-in that searches and quotes, in place of a model
     #[arg(long)]
@@ -40,16 +53,11 @@ pub struct RunOptions {
     /// Append a JSON line for each turn, tool call, cap and sandbox decision
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
-    /// Read settings from this file; the real environment wins
-    #[arg(long, value_name = "FILE")]
-    env_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
 }
 
 impl RunOptions {
-    pub fn env(&self) -> Result<Env> {
-        Env::load(self.env_file.as_deref())
-    }
-
     /// Sends the trace to its file, and to stderr as progress.
     pub fn start_tracing(&self) -> Result<()> {
         let file = self.trace.as_ref().map(|path| {

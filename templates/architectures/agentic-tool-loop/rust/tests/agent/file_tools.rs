@@ -67,6 +67,15 @@ async fn hidden_ignored_and_outside_files_are_out_of_sight() {
     }
 }
 
+#[tokio::test]
+async fn an_ignore_file_above_the_repository_does_not_hold() {
+    let files = Fixture::new();
+    fs::write(files.root.join("../.gitignore"), "*\n").unwrap();
+    fs::create_dir(files.root.join(".git")).unwrap();
+    assert!(files.read("docs/open.md").await.is_ok());
+    assert!(files.read("docs/draft.md").await.is_err());
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn a_link_leads_nowhere_that_is_out_of_sight() {

@@ -18,7 +18,7 @@ fn a_bad_value_is_an_error_that_names_its_variable() {
 
 #[test]
 fn without_a_key_the_error_names_the_variable_and_the_way_out() {
-    let env = Env::default().with("AGENT_PROVIDER", "openai");
+    let env = crate::script::settings().with("AGENT_PROVIDER", "openai");
     let config = Config::from_env(&env).unwrap();
     let error = Agent::connect(config, false).err().unwrap().to_string();
     assert!(error.contains("OPENAI_API_KEY") && error.contains("--offline"));

@@ -10,6 +10,7 @@ use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use super::chat_completions::{self, Dialect};
+use super::client::{client_for, web_address};
 use super::{Conversation, Model, ModelError, Reply, Retry, Sending};
 use crate::agent::config::{self, Config, Provider};
 use crate::agent::text;
@@ -134,11 +135,7 @@ impl HttpModel {
     /// Servers echo keys. They go before the cut, which could leave half of one.
     fn scrub(&self, message: &str) -> String {
         let keys = self.accounts.values().filter_map(|it| it.key.as_deref());
-        let mut keys: Vec<&str> = keys.collect();
-        keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
-        let hide = |text: String, key| text.replace(key, "[key]");
-        let clean = keys.into_iter().fold(message.to_owned(), hide);
-        text::clip(&clean, ERROR_CHARS)
+        text::clip(&text::redact(message, keys), ERROR_CHARS)
     }
 }
 
@@ -158,27 +155,6 @@ impl Model for HttpModel {
         let model = account.map_or("", |account| &account.model);
         // The allowance is not known yet, so count the longest there can be.
         text::json_bytes(&self.encode(conversation, model, u32::MAX.into()).0)
-    }
-}
-
-pub fn web_address(text: &str) -> Option<Url> {
-    let url = Url::parse(text).ok()?;
-    matches!(url.scheme(), "http" | "https").then_some(url)
-}
-
-/// A client that sends each request once, and only to `url`.
-pub fn client_for(url: &Url) -> reqwest::ClientBuilder {
-    // rustls deprecates ring for lacking post-quantum key exchange, but it builds far faster than
-    // aws-lc. A provider that the program has installed before this stays in place.
-    #[allow(deprecated)]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .retry(reqwest::retry::never())
-        .redirect(reqwest::redirect::Policy::none());
-    match url.scheme() {
-        // Loading the system's certificates would be most of the start-up time.
-        "http" => builder.tls_certs_only([]),
-        _ => builder,
     }
 }
 

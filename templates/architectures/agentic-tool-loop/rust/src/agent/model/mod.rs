@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat_completions;
+pub mod client;
 mod conversation;
 mod http;
 pub mod offline;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::planning::Division;
 use super::team::Team;
 use crate::agent::pacing::{self, Allowance};
 use crate::agent::run::{Status, Stopped};
@@ -47,15 +48,19 @@ impl Needs {
         }
     }
 
-    /// Each worker's share of `left`, or the refusal of a plan that no worker could carry out.
-    pub fn share(self, limits: &TeamConfig, left: u64) -> Result<u64, Stopped> {
+    /// Divides `left`, or refuses a plan that no worker could carry out.
+    pub fn divide(self, limits: &TeamConfig, left: u64) -> Result<Division, Stopped> {
         // Summaries can be clipped to fit, so synthesis need not starve the workers.
         let set_aside = self.synthesis.min(left / 3);
         let equal_part = (left - set_aside) / self.workers;
         let share = equal_part.min(limits.worker_token_budget);
         let least = self.least_share;
         if share >= least {
-            return Ok(share);
+            return Ok(Division {
+                share,
+                least_share: least,
+                set_aside,
+            });
         }
         let variable = crate::agent::config::variable;
         let mut remedy = variable(config::RUN_BUDGET_SETTING);

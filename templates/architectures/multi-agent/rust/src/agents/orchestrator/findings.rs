@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::planning::Plan;
+use super::planning::{Division, Plan};
 use crate::agent::run::{Outcome, Status, Stopped};
 use crate::agents::config::TeamConfig;
 use crate::agents::contracts::result::{WorkerResult, WorkerStatus};
@@ -33,10 +33,15 @@ impl Findings {
         }
     }
 
-    /// Takes on `plan` and returns each worker's share of `left`, or drops all of its briefs.
-    pub fn adopt(&mut self, plan: &Plan, limits: &TeamConfig, left: u64) -> Result<u64, Stopped> {
+    /// Takes on `plan` and divides what is `left`, or drops all of its briefs.
+    pub fn adopt(
+        &mut self,
+        plan: &Plan,
+        limits: &TeamConfig,
+        left: u64,
+    ) -> Result<Division, Stopped> {
         self.dropped.clone_from(&plan.dropped);
-        plan.needs.share(limits, left).inspect_err(|_| {
+        plan.needs.divide(limits, left).inspect_err(|_| {
             let briefs = plan.tasks.iter().map(|task| task.brief.clone());
             let refused = briefs.map(|brief| DroppedBrief::new(brief, "the budget is too small"));
             self.dropped.extend(refused);

@@ -12,5 +12,5 @@ mod team;
 
 pub use findings::{Findings, RunOutcome};
 pub use lead::run_lead;
-pub use planning::Plan;
+pub use planning::{Division, Plan};
 pub use team::Team;

@@ -1,5 +1,6 @@
 //! A run from start to end: plan, divide the budget, fan out, synthesize.
 
+use super::fanout::fan_out;
 use super::findings::{Findings, RunOutcome};
 use super::team::Team;
 use crate::agent::run::{Run, Stopped};
@@ -14,12 +15,8 @@ pub async fn run_lead(team: &Team, goal: &str, run: &Run) -> RunOutcome {
 }
 
 async fn lead(team: &Team, findings: &mut Findings, run: &Run) -> Result<String, Stopped> {
-    let tools = Toolbox::open(&team.config, run).await?;
-    let gathered = gather(team, findings, &tools, run).await;
-{%- if "mcp-tools" in capabilities %}
-    tools.close().await;
-{%- endif %}
-    gathered?;
+    let config = &team.config;
+    Toolbox::with(config, run, |tools| gather(team, findings, tools, run)).await?;
     if let Some(stopped) = run.halted().or_else(|| findings.all_failed()) {
         return Err(stopped);
     }
@@ -30,12 +27,12 @@ async fn lead(team: &Team, findings: &mut Findings, run: &Run) -> Result<String,
 async fn gather(
     team: &Team,
     findings: &mut Findings,
-    tools: &Toolbox,
+    tools: Toolbox,
     run: &Run,
 ) -> Result<(), Stopped> {
-    let plan = team.plan(&findings.goal, tools, run).await?;
-    let share = findings.adopt(&plan, &team.limits, run.ledger.left())?;
-    let results = super::fanout::fan_out(team, &plan.tasks, share, tools, run).await;
+    let plan = team.plan(&findings.goal, &tools, run).await?;
+    let division = findings.adopt(&plan, &team.limits, run.ledger.left())?;
+    let results = fan_out(team, &plan.tasks, division.share, &tools, run).await;
     findings.reports = plan.tasks.into_iter().zip(results).collect();
     Ok(())
 }
