@@ -10,6 +10,11 @@ export function jsonBytes(value: unknown): number {
   return byteLength(JSON.stringify(value));
 }
 
+/** Replaces halves of characters, which JSON can carry but providers reject. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\ufffd");
+}
+
 /** The first `limit` characters. One character may take two of a string's units. */
 export function head(text: string, limit: number): string {
   if (text.length <= limit) return text;
