@@ -71,11 +71,22 @@ reserved:
     why: is the name of one of the project's commands
   - variable: solutionName
     when: stack == 'python'
-    names: [annotated-doc, annotated-types, anyio, attrs, certifi, click, distro, docstring-parser, dotenv, grimp,
-            h11, httpcore, httpcore2, httpx, idna, iniconfig, jiter, jsonschema, mcp, mcp-types, opentelemetry,
-            packaging, pathspec, pluggy, pydantic-core, pygments, referencing, rich, sniffio, starlette, temporalio,
-            tqdm, truststore, typing-extensions, typing-inspection]
+    names: [annotated-doc, annotated-types, anyio, ast-serialize, attr, attrs, certifi, cffi, click, colorama,
+            cryptography, distro, docstring-parser, dotenv, google, grimp, h11, httpcore, httpcore2, httpx, idna,
+            importlinter, iniconfig, jiter, jsonschema, jsonschema-specifications, jwt, librt, markdown-it,
+            markdown-it-py, mcp, mcp-types, mdurl, multipart, mypy-extensions, mypyc, nexus-rpc, nexusrpc,
+            opentelemetry, opentelemetry-api, packaging, pathspec, pluggy, protobuf, py, pycparser, pydantic-core,
+            pygments, pyjwt, python-multipart, pywin32, referencing, rich, rpds, rpds-py, sniffio, sse-starlette,
+            starlette, temporalio, tqdm, truststore, typing-extensions, typing-inspection]
     why: is a package that the project's dependencies need
+  - variable: solutionName
+    when: stack == 'python'
+    names: [boundary-checker, service]
+    why: is a package of the project's tests
+  - variable: tools
+    when: stack in ['typescript', 'node']
+    names: [define]
+    why: would clash with `defineTool`
   - variable: tools
     names: [current-time, index, list-files, mcp, read-file, registry, search-files, spec, submit-plan,
             submit-report, types, write-note]
