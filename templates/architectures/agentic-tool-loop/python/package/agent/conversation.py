@@ -139,28 +139,29 @@ class Conversation:
             [*self._history, turn.message],
             turn.worst_case.output_tokens,
         )
-        # Unless the server says otherwise, an attempt cost all that it could have.
-        billed = turn.worst_case
+        known: Usage | None = None
         ending = {"error": "interrupted"}
         self.ledger.reserve(turn.worst_case)
         try:
             reply = await self._model.complete(request)
         except ModelError as error:
-            billed = Usage() if error.was_free else billed
+            known = Usage() if error.was_free else None
             ending = {"error": str(error)}
             raise
         else:
-            billed = reply.usage or billed
+            known = reply.usage
             ending = {"stop": reply.stop_reason}
             return reply
         finally:
+            # Unless the server says otherwise, an attempt cost all that it could have.
+            billed = known or turn.worst_case
             self.ledger.settle(turn.worst_case, billed)
             self._trace.emit(
                 "turn",
                 reserved_input=turn.worst_case.input_tokens,
                 reserved_output=turn.worst_case.output_tokens,
-                input_tokens=billed.input_tokens,
-                output_tokens=billed.output_tokens,
+                input_tokens=known.input_tokens if known else None,
+                output_tokens=known.output_tokens if known else None,
                 charged=billed.total,
                 **ending,
             )

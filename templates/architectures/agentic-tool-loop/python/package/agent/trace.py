@@ -49,8 +49,9 @@ class Trace:
     sink: TraceSink | None = None
 
     def emit(self, name: str, **fields: object) -> None:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
         event = {
-            "ts": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "ts": now.replace("+00:00", "Z"),
             "run_id": self.run_id,
             "role": self.role,
             "task_id": self.task_id,

@@ -57,7 +57,7 @@ def run_routes(runs: Runs, store: Store, settings: ServiceSettings) -> APIRouter
     async def follow_run(run_id: str) -> StreamingResponse:
         await get_run(run_id)
         return StreamingResponse(
-            (f"event: {n}\ndata: {data}\n\n" async for n, data in runs.follow(run_id)),
+            runs.follow(run_id),
             media_type="text/event-stream",
             headers={"Cache-Control": "no-store"},
         )

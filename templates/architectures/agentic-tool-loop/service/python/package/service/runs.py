@@ -70,19 +70,19 @@ class Runs:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def follow(self, run_id: str) -> AsyncIterator[tuple[str, str]]:
-        """The name and JSON of each event from the run's start, then its outcome."""
+    async def follow(self, run_id: str) -> AsyncIterator[str]:
+        """Server-sent events: the run's trace from its start, then its outcome."""
         position = 0
         while True:
             if lines := self._store.events(run_id, after=position):
                 position = lines[-1][0]
                 for _, line in lines:
-                    yield json.loads(line)["event"], line
+                    yield f"data: {line}\n\n"
             elif live := self._live.get(run_id):
                 await live.news.wait()
             else:
                 break
-        yield "outcome", json.dumps(self._store.get(run_id))
+        yield f"event: outcome\ndata: {json.dumps(self._store.get(run_id))}\n\n"
 
     def _record(self, event: Event) -> None:
         self._store.add_event(event)

@@ -56,7 +56,7 @@ async def run_lead(
     except Exception as error:  # noqa: BLE001 - the caller must still learn the cost
         ending = Ending(status=status_after(error), error=describe(error))
     if ending.status == "budget-exceeded":
-        run.trace(PLANNER).emit("cap", cap="run_token_budget")
+        run.trace(PLANNER).emit("cap", cap="tokens")
     return RunOutcome.of(run.id, ledger, time.monotonic() - started, **dict(ending))
 
 

@@ -99,7 +99,7 @@ def _select(
             reason = "repeats an earlier brief"
         elif len(tasks) == cap:
             reason = f"past the fan-out cap of {cap}"
-            team.run.trace(PLANNER).emit("cap", cap="fan_out_cap")
+            team.run.trace(PLANNER).emit("cap", cap="fan-out")
         else:
             reason = ""
         seen.add(identity)

@@ -1,7 +1,6 @@
 """Reads mcp.json, which has the usual `mcpServers` shape plus `readOnly`."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -39,8 +38,6 @@ class Server(BaseModel, extra="forbid", strict=True, defer_build=True):
     command: str = ""
     args: list[Expanded] = []
     env: dict[str, Expanded] = Field({}, repr=False)
-    # Where the command runs, from the folder of the list.
-    cwd: Path = Path()
     url: Expanded = ""
     headers: dict[str, Expanded] = Field({}, repr=False)
     # The owner's word. What a server says of its own tools is not trusted.
@@ -69,11 +66,8 @@ def read_servers(settings: Settings) -> dict[str, Server]:
         return {}
     try:
         text = path.read_text(encoding="utf-8-sig")
-        servers = ServerList.model_validate_json(text, context=settings).servers
+        return ServerList.model_validate_json(text, context=settings).servers
     except ValidationError as error:
         raise SettingsError(f"{path}: {list_problems(error)}") from None
     except (OSError, UnicodeError, SettingsError) as error:
         raise SettingsError(f"{path}: {error}") from None
-    for server in servers.values():
-        server.cwd = path.parent / server.cwd
-    return servers

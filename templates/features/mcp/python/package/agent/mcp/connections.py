@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -30,9 +31,9 @@ class StartError(Exception):
 
 @asynccontextmanager
 async def connect_all(
-    servers: Mapping[str, Server], run: Run
+    servers: Mapping[str, Server], folder: Path, run: Run
 ) -> AsyncIterator[list[Tool]]:
-    connections = [_Connection(name, server) for name, server in servers.items()]
+    connections = [_Connection(name, servers[name], folder) for name in servers]
     try:
         ready = asyncio.gather(*(connection.tools for connection in connections))
         listed = await run.unless_cancelled(lambda: ready)
@@ -48,11 +49,11 @@ async def connect_all(
 class _Connection:
     """Lives in a task of its own, as the SDK cancels the task of one that breaks."""
 
-    def __init__(self, name: str, server: Server) -> None:
+    def __init__(self, name: str, server: Server, folder: Path) -> None:
         self.tools: asyncio.Future[list[Tool]] = asyncio.Future()
         self._is_up = False
         self._closing = asyncio.Event()
-        self._task = asyncio.create_task(self._hold(name, server))
+        self._task = asyncio.create_task(self._hold(name, server, folder))
 
     async def close(self) -> None:
         self._closing.set()
@@ -60,11 +61,11 @@ class _Connection:
             self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def _hold(self, name: str, server: Server) -> None:
+    async def _hold(self, name: str, server: Server, folder: Path) -> None:
         try:
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(START_SECONDS):
-                    client = await _connect(server, stack)
+                    client = await _connect(server, folder, stack)
                     tools = await list_tools(name, server, client)
                 self._is_up = True
                 if not self.tools.done():
@@ -77,10 +78,10 @@ class _Connection:
                 self.tools.set_exception(StartError(problem))
 
 
-async def _connect(server: Server, stack: AsyncExitStack) -> Client:
+async def _connect(server: Server, folder: Path, stack: AsyncExitStack) -> Client:
     if server.command:
         process = StdioServerParameters(
-            command=server.command, args=server.args, env=server.env, cwd=server.cwd
+            command=server.command, args=server.args, env=server.env, cwd=folder
         )
         return await stack.enter_async_context(Client(process))
     # The toolbox times each call.
