@@ -1,7 +1,7 @@
 const CUT_MARKER = " [cut]";
 const encoder = new TextEncoder();
 
-export function byteLength(text: string): number {
+function byteLength(text: string): number {
   return encoder.encode(text).length;
 }
 
