@@ -7,11 +7,14 @@
 
 #[path = "../../tests/boundaries/checker.rs"]
 pub mod checker;
+#[path = "../common/mod.rs"]
+pub mod common;
 #[path = "../../tests/support/process.rs"]
 pub mod process;
 #[path = "../../tests/support/project.rs"]
 pub mod project;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -135,7 +138,7 @@ fn report(stack: Stack, prepare: Prepare) {
     let sources = copied.filter(|file| file.extension().is_some_and(|it| it == trial.extension));
     let sizes = Vec::from_iter(sources.map(|file| fs::metadata(file).unwrap().len()));
     let megabytes = sizes.iter().sum::<u64>() as f64 / 1e6;
-    println!("\n{stack:?}: {} source files added, {megabytes:.1} MB\n", sizes.len());
+    let title = format!("{stack:?}, with {} more source files ({megabytes:.1} MB)", sizes.len());
 
     let mut tools = vec![("team check", checkers.check(&project.dir, Architecture::Team))];
     tools.extend(trial.peers);
@@ -147,25 +150,15 @@ fn report(stack: Stack, prepare: Prepare) {
     }
     tools.insert(1, ("loop check", checkers.check(&project.dir, Architecture::Loop)));
 
-    // The tools take turns, so that a busy moment of the machine falls on all of them.
-    let mut samples = vec![Vec::new(); tools.len()];
-    for _ in 0..ROUNDS {
-        for ((_, command), taken) in tools.iter_mut().zip(&mut samples) {
-            let before = children_cpu_ms();
-            let wall_ms = succeed(command).elapsed.as_secs_f64() * 1e3;
-            taken.push([wall_ms, children_cpu_ms() - before]);
-        }
-    }
-    println!(
-        "| tool | wall ms, median | wall ms, best | CPU ms, median |\n| --- | --- | --- | --- |"
-    );
-    for ((name, _), taken) in tools.iter().zip(&samples) {
-        let [wall, cpu] = [0, 1].map(|column| {
-            let mut values = Vec::from_iter(taken.iter().map(|sample| sample[column]));
-            values.sort_by(f64::total_cmp);
-            values
-        });
-        println!("| {name} | {:.0} | {:.0} | {:.0} |", wall[ROUNDS / 2], wall[0], cpu[ROUNDS / 2]);
+    let tools = Vec::from_iter(tools.into_iter().map(|(name, it)| (name, RefCell::new(it))));
+    let figures = common::medians(&tools, ROUNDS, |(_, command)| {
+        let before = children_cpu_ms();
+        let wall = succeed(&mut command.borrow_mut()).elapsed;
+        [common::milliseconds(wall), children_cpu_ms() - before]
+    });
+    common::table(&title, &["tool", "wall ms", "CPU ms"]);
+    for ((name, _), [wall, cpu]) in tools.iter().zip(figures) {
+        println!("| {name} | {wall:.0} | {cpu:.0} |");
     }
 }
 

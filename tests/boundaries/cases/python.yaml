@@ -124,6 +124,7 @@
     bedrock: "import boto3\nX = boto3.Session().client(service_name='bedrock-runtime')"
     loop: "from demo_app.agent import loop"
     model-relative: "from ....agent.model import *"
+    entry-point-through-index: "from demo_app.agent import run_agent"
     whole-index: "from demo_app import agent\nX = agent"
     star-of-index: "from demo_app.agent import *"
     through-a-reexport:
@@ -170,6 +171,8 @@
       agent/tools/probe/__init__.py: ""
     namesake-in-a-folder:
       agent/tools/probe/write_note.py: ""
+    named-like-a-test:
+      agent/tools/test_runner.py: "def run(): ..."
     used-by-another-tool:
       agent/tools/probe.py: ""
       agent/tools/write_note.py: "from . import probe"
@@ -185,7 +188,7 @@
       agent/tools/probe/helper.py: "x = 1"
       +agent/tools/registry.py: "from . import probe"
     test-beside:
-      agent/tools/test_probe.py: "from .. import loop"
+      agent/tools/test_probe.py: "from .. import loop\ndef test_it(): ..."
 
 - rule: model-sdk-outside-model
   file: agent/probe.py

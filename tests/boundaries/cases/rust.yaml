@@ -58,6 +58,8 @@
     file-beside-folder:
       agents/workers/review.rs: "mod prompt; use super::research;"
       agents/workers/review/prompt.rs: ""
+    named-like-the-build-folder:
+      agents/workers/target/probe.rs: "use super::super::research;"
     name-with-our-prefix:
       agents/workers/research_two/probe.rs: "fn f() { super::super::research::prompt::X; }"
   allowed:
@@ -120,6 +122,7 @@
     past-a-local-module: "mod reqwest {} use ::reqwest::Client;"
     outside-the-inline-module: "mod a { mod reqwest {} } use reqwest::Client;"
     loop: "use crate::agent::run_loop;"
+    entry-point-through-index: "use crate::agent::Agent;"
     model-by-glob: "use crate::agent::*; fn f(_: model::Anything) {}"
     through-the-index:
       +agent/mod.rs: "pub use self::model::Probe;"

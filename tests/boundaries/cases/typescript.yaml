@@ -131,6 +131,7 @@
     by-path: "import '../../../../node_modules/openai/index.js';"
     loop: "import '../../../agent/loop.js';"
     whole-index: "import * as agent from '../../../agent/index.js';\nexport const a = agent;"
+    entry-point-through-index: "import { runAgent } from '../../../agent/index.js';"
     star-of-index: "export * from '../../../agent/index.js';"
     dynamic-index: "export const a = () => import('../../../agent/index.js');"
     renamed-dependency:

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import warnings
 from collections.abc import Container, Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from .shortcut import may_spell
 from .source import Source
 
 SUFFIXES = (".py", ".pyi")
+DEFINES_TEST = re.compile(rb"^\s*(?:async )?def test", re.MULTILINE)
 
 
 class Entries(NamedTuple):
@@ -149,7 +151,12 @@ class Project:
             entries = self._entries(folder)
             folders += entries.folders
             files |= entries.files
-        return sorted(files)
+        return sorted(file for file in files if not self._is_test(file))
+
+    def _is_test(self, file: str) -> bool:
+        """The name alone does not tell: `test_runner.py` may be a tool."""
+        is_named_so = file.rpartition("/")[2].startswith("test_")
+        return is_named_so and DEFINES_TEST.search(self._read(file)) is not None
 
     def _list(self, folder: str) -> Entries:
         """Names are compared with a listing, as a file system may ignore their case."""
