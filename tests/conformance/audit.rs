@@ -1,5 +1,6 @@
 //! A finished run, and the promises that every run must keep whatever its scenario.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::thread;
 
@@ -152,6 +153,11 @@ impl Run {
         self.trace.iter().filter(|line| line["event"] == kind).collect()
     }
 
+    /// The caps that the trace says were reached.
+    pub fn caps(&self) -> Vec<&str> {
+        self.events("cap").iter().map(|line| text(&line["cap"])).collect()
+    }
+
     #[track_caller]
     pub fn assert_never_shows(&self, secret: &str) {
         for output in [&self.finished.stdout, &self.finished.stderr, &self.trace_text] {
@@ -179,10 +185,7 @@ impl Run {
         }
         for (position, worker) in self.workers().iter().enumerate() {
             assert_eq!(worker["task_id"], format!("task-{}", position + 1));
-            let mut fields: Vec<&String> = worker.as_object().unwrap().keys().collect();
-            fields.sort();
-            let listed = "citations error status steps summary task_id usage worker_id";
-            assert_eq!(fields, listed.split(' ').collect::<Vec<_>>());
+            assert_fields(worker, "task_id worker_id status summary citations usage steps error");
             match text(&worker["status"]) {
                 "ok" => assert!(!text(&worker["summary"]).trim().is_empty()),
                 "failed" | "budget-exceeded" => assert!(!text(&worker["error"]).is_empty()),
@@ -210,8 +213,7 @@ impl Run {
     fn check_trace(&self, expected: &Expectations) {
         for line in &self.trace {
             assert_eq!(line["run_id"], self.outcome["run_id"]);
-            assert!(!line["ts"].is_null() && line["role"].is_string(), "{line}");
-            assert!(line.get("task_id").is_some() && line["event"].is_string(), "{line}");
+            check_trace_line(line);
         }
         let turns = self.events("turn");
         assert!(turns.len() >= self.exchanges.len(), "an attempt is missing from the trace");
@@ -230,9 +232,9 @@ impl Run {
             assert!(reserved >= counted, "reserved {reserved} for an input of {counted}");
         }
 
-        let in_full = turns.iter().filter(|turn| turn["charged"] == reservation_of(turn));
+        let untold = turns.iter().filter(|turn| turn["input_tokens"].is_null());
         let unknown = self.exchanges.iter().filter(|exchange| !exchange.cost_known);
-        assert!(in_full.count() >= unknown.count(), "an unknown cost was not charged in full");
+        assert!(untold.count() >= unknown.count(), "an unknown cost is traced as if it were known");
     }
 
     fn check_cache_marks(&self) {
@@ -245,6 +247,35 @@ impl Run {
             }
         }
     }
+}
+
+#[track_caller]
+fn assert_fields(object: &Value, listed: &str) {
+    let fields = BTreeSet::from_iter(object.as_object().unwrap().keys().map(String::as_str));
+    assert_eq!(fields, listed.split(' ').collect(), "{object}");
+}
+
+/// One reader must do for the traces of all three languages.
+fn check_trace_line(line: &Value) {
+    let own_fields = match text(&line["event"]) {
+        "turn" => {
+            let due = match (&line["input_tokens"], &line["output_tokens"]) {
+                (Value::Null, Value::Null) => reservation_of(line),
+                (input, output) => number(input) + number(output),
+            };
+            assert_eq!(line["charged"], due, "{line}");
+            let ending = if line.get("stop").is_some() { "stop" } else { "error" };
+            &format!("reserved_input reserved_output input_tokens output_tokens charged {ending}")
+        }
+        "tool_call" => "tool ok ms cached",
+        "cap" => "cap",
+        "sandbox" => "tool decision",
+        "citation_removed" => "citation",
+        _ => panic!("an unknown event: {line}"),
+    };
+    assert_fields(line, &format!("ts run_id role task_id event {own_fields}"));
+    let shape = text(&line["ts"]).replace(|c: char| c.is_ascii_digit(), "0");
+    assert_eq!(shape, "0000-00-00T00:00:00.000Z");
 }
 
 pub fn usage_of(worker: &Value) -> u64 {

@@ -37,7 +37,7 @@ fn an_agent_that_never_stops_is_stopped_with_most_of_its_budget_used(protocol: P
 
         assert_eq!(run.status(), "budget-exceeded");
         assert!(run.bill() > budget / 2, "only {} of {budget} were used", run.bill());
-        assert!(!run.events("cap").is_empty());
+        assert_eq!(run.caps(), ["tokens"]);
     }
 }
 

@@ -181,3 +181,22 @@ fn search_finds_a_match_wherever_a_buffer_ends_and_counts_only_newlines() {
         );
     }
 }
+
+/// People keep their home folder in a repository that ignores everything.
+#[test]
+fn ignore_rules_from_above_stop_at_the_nearest_repository() {
+    let scenario = Scenario::agent(Protocol::Anthropic)
+        .file("../.gitignore", "*\n")
+        .file(".gitignore", "*.log\n")
+        .file("docs/open.md", "A needle.")
+        .file("docs/private.log", "A needle.");
+    let repository = scenario.workspace();
+    for folder in ["..", "."] {
+        succeed(toolchain("git").args(["init", "-q", folder]).current_dir(&repository));
+    }
+    let scenario = scenario.set("AGENT_WORKSPACE", repository.join("docs").display());
+    let run = calling(scenario, [search("needle"), read("open.md"), read("private.log")]);
+
+    assert_eq!(texts(&run)[0].trim_end(), "open.md:1: A needle.");
+    assert_eq!(errors(&run), [false, false, true]);
+}

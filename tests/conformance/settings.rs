@@ -69,7 +69,7 @@ fn the_defaults_are_anthropic_twelve_turns_and_4096_output_tokens() {
     assert_eq!(run.status(), "turn-cap");
     let told: Vec<bool> = run.exchanges.iter().map(|e| e.request.is_last_turn()).collect();
     assert_eq!(told, [&[false; 11][..], &[true]].concat());
-    assert!(!run.events("cap").is_empty());
+    assert_eq!(run.caps(), ["turns"]);
     let first = run.request(0);
     assert_eq!(first.protocol, Protocol::Anthropic);
     assert_contains(first.model(), "claude-");

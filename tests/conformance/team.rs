@@ -119,7 +119,7 @@ fn repeats_and_briefs_past_the_cap_are_dropped(protocol: Protocol) {
         run.workers().iter().map(|worker| text(&worker["summary"])).collect();
     assert_eq!(summaries, [1, 2, 3, 4, 5].map(finding));
     let dropped = list(&run.outcome["dropped"]);
-    assert_eq!(dropped.len(), 2);
+    assert_eq!((dropped.len(), run.caps()), (2, vec!["fan-out"]));
     assert_ne!(text(&dropped[0]["reason"]), text(&dropped[1]["reason"]));
     assert!(
         dropped

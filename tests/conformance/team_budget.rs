@@ -102,7 +102,7 @@ fn a_plan_that_cannot_be_paid_for_is_refused_before_any_worker_starts(protocol: 
     {
         let run = scenario.run(in_order([Reply::plan(briefs(5))]));
 
-        assert_eq!(run.status(), "budget-exceeded");
+        assert_eq!((run.status(), run.caps()), ("budget-exceeded", vec!["tokens"]));
         assert_contains(run.error(), &PROJECT.setting(to_raise));
     }
 }
