@@ -78,13 +78,17 @@ impl TextFile {
         })
     }
 
-    /// The next block and the number of its first line. Only a very long line spans two blocks.
-    pub fn next_block(&mut self) -> Result<Option<(usize, &[u8])>> {
+    /// The next block and the number of its first line.
+    ///
+    /// Only a very long line spans two blocks. The second then repeats `overlap` bytes of it.
+    pub fn next_block(&mut self, overlap: usize) -> Result<Option<(usize, &[u8])>> {
         if self.reader.fill_buf()?.is_empty() {
             return Ok(None);
         }
         self.line += self.block.iter().filter(|byte| **byte == b'\n').count();
-        self.block.clear();
+        let tail = self.block.iter().rev().take(overlap);
+        let repeated = tail.take_while(|byte| **byte != b'\n').count();
+        self.block.drain(..self.block.len() - repeated);
         let mut part = self.reader.by_ref().take(BLOCK_BYTES);
         if part.read_to_end(&mut self.block)? as u64 == BLOCK_BYTES {
             part.set_limit(BLOCK_BYTES);

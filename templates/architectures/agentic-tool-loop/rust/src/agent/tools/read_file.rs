@@ -32,7 +32,7 @@ async fn run(args: Args, context: ToolContext) -> Result<ToolOutput> {
     let mut bytes = Vec::new();
     // A character takes up to four bytes.
     while bytes.len() / 4 <= limit && !context.abandoned.is_cancelled() {
-        let Some((first, block)) = file.next_block()? else {
+        let Some((first, block)) = file.next_block(0)? else {
             break;
         };
         let lines = block.split_inclusive(|byte| *byte == b'\n');

@@ -47,15 +47,18 @@ async fn run(args: Args, context: ToolContext) -> Result<ToolOutput> {
 /// `line: text` for each match, until they pass `limit` characters.
 fn search(path: &Path, pattern: &Regex, limit: usize) -> Result<Vec<String>> {
     let mut file = TextFile::open(path)?;
-    let (mut hits, mut size) = (Vec::new(), 0);
-    while let Some((first, block)) = file.next_block()? {
+    let (mut hits, mut size, mut last_hit) = (Vec::new(), 0, 0);
+    // In another case a letter can take three times the bytes.
+    let longest_match = pattern.as_str().len() * 3;
+    while let Some((first, block)) = file.next_block(longest_match)? {
         if !pattern.is_match(block) {
             continue;
         }
         for (number, line) in (first..).zip(block.split(|byte| *byte == b'\n')) {
-            let Some(found) = pattern.find(line) else {
+            let Some(found) = pattern.find(line).filter(|_| number > last_hit) else {
                 continue;
             };
+            last_hit = number;
             let hit = format!("{number}: {}", excerpt(line, found.start()));
             size += hit.chars().count();
             hits.push(hit);

@@ -49,7 +49,7 @@ pub struct StoredRun {
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         fs::create_dir_all(path.parent().context("it is not a file")?)?;
-        let lock = File::create(path.with_extension("lock"))?;
+        let lock = File::create(format!("{}.lock", path.display()))?;
         lock.try_lock().context("another process is using it")?;
 
         let connection = Connection::open(path)?;

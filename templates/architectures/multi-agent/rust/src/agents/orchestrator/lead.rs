@@ -5,6 +5,8 @@ use super::findings::{Findings, RunOutcome};
 use super::team::Team;
 use crate::agent::run::{Run, Stopped};
 use crate::agent::toolbox::Toolbox;
+use crate::agent::trace::Event;
+use crate::agents::config::PLANNER_ROLE;
 
 /// Gives `goal` to the team. Whatever goes wrong is in the outcome, with what it cost.
 pub async fn run_lead(team: &Team, goal: &str, run: &Run) -> RunOutcome {
@@ -31,7 +33,9 @@ async fn gather(
     run: &Run,
 ) -> Result<(), Stopped> {
     let plan = team.plan(&findings.goal, &tools, run).await?;
-    let division = findings.adopt(&plan, &team.limits, run.ledger.left())?;
+    let division = findings.adopt(&plan, &team.limits, run.ledger.left());
+    let trace = run.trace.of(PLANNER_ROLE, None);
+    let division = division.inspect_err(|_| trace.emit(Event::Cap { cap: "tokens" }))?;
     let results = fan_out(team, &plan.tasks, division.share, &tools, run).await;
     findings.reports = plan.tasks.into_iter().zip(results).collect();
     Ok(())

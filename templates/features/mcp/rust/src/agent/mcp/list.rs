@@ -12,8 +12,8 @@ use crate::agent::text;
 /// The project's own list. One in the current folder could be a stranger's, and names programs.
 const OWN_LIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/mcp.json");
 
-/// All that a child inherits. Windows cannot start most programs without the last.
-const INHERITED: [&str; 3] = ["PATH", "HOME", "SystemRoot"];
+/// All that a child inherits. The last two are what Windows needs to start a program.
+const INHERITED: [&str; 4] = ["PATH", "HOME", "Path", "SystemRoot"];
 
 pub struct Server {
     pub name: String,
