@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::answers::Values;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
-use crate::tree::{File, TreePath};
+use crate::tree::TreePath;
 use crate::yaml::{self, Document};
 
 const FORMAT: u32 = 1;
@@ -16,7 +16,8 @@ pub const PROJECT_FILE: &str = "project.yaml";
 pub const RENDER_FILE: &str = "rendered.txt";
 
 /// Two branches that each add something then merge with no conflict in the record.
-const GIT_ATTRIBUTES: &str = "* -text merge=union\nrendered.txt linguist-generated\n";
+pub const GIT_ATTRIBUTES: (&str, &str) =
+    (".gitattributes", "* -text merge=union\nrendered.txt linguist-generated\n");
 const HEADING: &str = "# Kept by groundplan. Commit this folder: updates start from it.\n";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,9 @@ pub struct Record {
     pub generator: String,
     pub stack: String,
     pub blueprints: Vec<String>,
+    /// The features that nobody asked for by name. They leave with the last one that needs them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub implied: Vec<String>,
     /// Earlier ones shadow later ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<RecordedSource>,
@@ -58,6 +62,7 @@ impl Record {
             generator: VERSION.into(),
             stack: stack.into(),
             blueprints: Vec::new(),
+            implied: Vec::new(),
             sources: Vec::new(),
             project: None,
             answers: Values::new(),
@@ -93,15 +98,5 @@ impl Record {
             return Err(Error::new("the answers are over the limit of 1 MiB"));
         }
         Ok(text)
-    }
-
-    /// The record folder's files, given the text of the render.
-    pub fn files(&self, render: String) -> Result<[(TreePath, File); 3]> {
-        let files = [
-            (".gitattributes", File::plain(GIT_ATTRIBUTES)),
-            (PROJECT_FILE, File::plain(self.text()?)),
-            (RENDER_FILE, File::plain(render)),
-        ];
-        Ok(files.map(|(name, file)| (TreePath::in_record(name), file)))
     }
 }

@@ -3,14 +3,11 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
-
-use regex_lite::{Captures, Regex};
 
 use crate::catalogue::Entry;
 use crate::error::{Error, Result};
 use crate::git;
-use crate::template::{Context, condition};
+use crate::template::{self, Context, condition};
 use crate::tree::{Tree, TreePath};
 
 /// A command with its arguments settled.
@@ -43,17 +40,22 @@ pub fn hooks_of(entry: &Entry, context: &Context) -> Result<Vec<Invocation>> {
 ///
 /// Words are rendered only afterwards, so no answer can add, split or join arguments.
 pub fn split(line: &str) -> Result<Vec<String>> {
-    static TAG: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}").expect("the pattern is valid"));
-    let mut tags = TAG.find_iter(line).map(|tag| tag.as_str());
-    let masked = TAG.replace_all(line, |_: &Captures| "{{}}");
+    const MASK: &str = "\0";
+    let (tags, mut masked) = (template::tags(line), line.replace(MASK, " "));
+    tags.iter()
+        .rev()
+        .for_each(|(start, tag)| masked.replace_range(*start..start + tag.len(), MASK));
     let words = shlex::split(&masked).filter(|words| !words.is_empty());
     let words =
         words.ok_or_else(|| Error::new(format!("`{line}` is empty or has an open quote")))?;
-    let mut unmask = |word: &String| {
-        TAG.replace_all(word, |_: &Captures| tags.next().unwrap_or_default()).into_owned()
+    let mut tags = tags.iter().map(|(_, tag)| *tag);
+    let unmask = |word: String| {
+        let unmasked = |part: &str| {
+            part.replace(MASK, if part.ends_with(MASK) { tags.next().unwrap_or("") } else { "" })
+        };
+        word.split_inclusive(MASK).map(unmasked).collect()
     };
-    Ok(words.iter().map(&mut unmask).collect())
+    Ok(words.into_iter().map(unmask).collect())
 }
 
 impl Invocation {

@@ -43,13 +43,15 @@ pub fn check<'c>(
     let names: Vec<&str> = items.iter().filter_map(Value::as_str).collect();
     let language = Language::of(&selection.stack);
     for (index, name) in names.iter().enumerate() {
-        let why = match noun {
-            Some(_) if names[..index].iter().any(|earlier| same_item(earlier, name)) => {
-                return Err(Error::new(format!("`{}` holds `{name}` twice", variable.name)));
-            }
-            Some(_) => unusable(name, language.filter(|_| !(is_project && adopted)), is_project),
-            None => None,
-        };
+        let twin = names[..index].iter().find(|earlier| noun.is_some() && same_item(earlier, name));
+        if let Some(twin) = twin {
+            return Err(Error::new(format!(
+                "in `{}`, `{twin}` and `{name}` are one name",
+                variable.name
+            )));
+        }
+        let language = language.filter(|_| !(is_project && adopted));
+        let why = noun.and_then(|_| unusable(name, language, is_project));
         let why = match why {
             Some(why) => Some(why.to_owned()),
             None => reserved(variable, name, selection, &context)?,

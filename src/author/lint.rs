@@ -9,11 +9,12 @@ use super::Subject;
 use super::usage::{Origin, Usage};
 use crate::answers;
 use crate::blueprint::{Blueprint, GIVEN_NAMES, Kind, NAME_VARIABLE, Variable};
-use crate::catalogue::{Catalogue, Entry, Folder, PARTIALS};
+use crate::catalogue::{Catalogue, Entry, Folder};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::render::rules::{self, Matcher};
-use crate::{template, trust};
+use crate::template::{self, PARTIALS};
+use crate::trust;
 
 /// Returns how many blueprints were read, and their problems.
 pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
@@ -28,7 +29,7 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
     let folders = store.blueprints()?;
     let load = |folder: &Folder| {
         let (blueprint, faults) = Blueprint::load_leniently(folder.document()?)?;
-        Ok((Entry::new(blueprint, folder.clone(), Some(0)), faults))
+        Ok((Entry { blueprint, folder: folder.clone(), source: Some(0) }, faults))
     };
     let loaded: Vec<Result<_>> = folders.par_iter().map(load).collect();
     let own: Vec<&Entry> = loaded.iter().flatten().map(|(entry, _)| entry).collect();
@@ -133,11 +134,10 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     for (field, text) in fields {
         usage.template(Origin::Field(&field), &text, &[]);
     }
-    read_files(entry, &mut usage);
-    usage
+    with_files(entry, usage)
 }
 
-fn read_files(entry: &Entry, usage: &mut Usage) {
+fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
     let rules = rules::rules_of(entry);
     let mut matcher = Matcher::new(entry);
     let mut taken: BTreeMap<String, usize> = BTreeMap::new();
@@ -156,7 +156,7 @@ fn read_files(entry: &Entry, usage: &mut Usage) {
             Err(error) => usage.errors.push(error),
         }
     }
-    for (path, &index) in &taken {
+    let read = |mut usage: Usage<'a>, (path, &index): (&String, &usize)| {
         usage.path(&format!("files.{index}.from"), path, &bound(index));
         match entry.folder.read(path) {
             Ok(file) => {
@@ -165,7 +165,10 @@ fn read_files(entry: &Entry, usage: &mut Usage) {
             }
             Err(error) => usage.errors.push(error),
         }
-    }
+        usage
+    };
+    let fresh = || Usage::new(entry);
+    let mut usage = usage.joined(taken.par_iter().fold(fresh, read).reduce(fresh, Usage::joined));
     let tops = rules.iter().map(|rule| rules::top_folder(&rule.from)).chain(["files"]);
     for top in tops.filter(|top| !matches!(*top, "" | ".." | PARTIALS)).collect::<BTreeSet<_>>() {
         for path in matcher.listing(top).iter().flat_map(|listing| listing.iter()) {
@@ -175,6 +178,7 @@ fn read_files(entry: &Entry, usage: &mut Usage) {
             }
         }
     }
+    usage
 }
 
 fn name_faults(entry: &Entry, needed: &[&Entry], usage: &Usage) -> Vec<Error> {

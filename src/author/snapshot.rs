@@ -17,7 +17,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::reconcile::Rules;
 use crate::resolve::{self, Wish};
 use crate::tree::Tree;
-use crate::tree::archive::{self, Claims};
+use crate::tree::archive::{self, Archive, Claims};
 use crate::trust::Invocation;
 use crate::{disk, plan};
 
@@ -146,7 +146,7 @@ fn report(name: String, snapshot: PathBuf, result: Result<(Status, String)>) -> 
 
 /// Other tools also write `.snap` files; only ours are reported or removed.
 fn stale(snapshot: PathBuf, remove: bool) -> Option<CaseReport> {
-    archive::read("", &fs::read_to_string(&snapshot).ok()?).ok()?;
+    Archive::open("", fs::read_to_string(&snapshot).ok()?).ok()?;
     let status = match remove {
         true => fs::remove_file(&snapshot).doing("delete", &snapshot).map(|()| Status::Removed),
         false => Ok(Status::Stale),
@@ -179,12 +179,13 @@ fn run_case(
 
     // The whole project is planned too, since a clash with another blueprint is a failure.
     let nowhere = std::env::temp_dir().join(PROJECT_NAME);
-    let outcome = staged.plan(&nowhere, None, Rules::default(), &Options::default())?;
+    let plan = staged.plan(&nowhere, None, Rules::default(), &Options::default())?.plan;
+    let check = check.transpose().map_err(here)?.zip(Some(plan));
     let verdict = compare(&added, snapshot, options.update)?;
-    if let Some(check) = check.transpose().map_err(here)? {
+    if let Some((check, plan)) = check {
         let scratch = tempfile::tempdir().doing("write to", &std::env::temp_dir())?;
         let root = disk::resolved(&scratch.path().join(PROJECT_NAME));
-        commit::in_new_folder(&root, |project| project.commit(&outcome.plan))?;
+        commit::in_new_folder(&root, |project| project.commit(&plan))?;
         check.run(&root).map_err(here)?;
     }
     Ok(verdict)
@@ -201,9 +202,9 @@ fn wish(entry: &Entry, case: &TestCase) -> Wish {
 fn compare(added: &Tree, snapshot: &Path, update: bool) -> Result<(Status, String)> {
     let stored = snapshot.exists().then(|| {
         let text = fs::read_to_string(snapshot).doing("read", snapshot)?;
-        archive::read(&snapshot.display().to_string(), &text).map(|(tree, _)| tree)
+        Archive::open(&snapshot.display().to_string(), text)
     });
-    let diff = stored.map(|stored| stored.map(|stored| difference(&stored, added)));
+    let diff = stored.map(|stored| difference(&stored?, added));
     match diff {
         Some(Ok(diff)) if diff.is_empty() => Ok((Status::Ok, diff)),
         _ if update => {
@@ -222,13 +223,15 @@ fn compare(added: &Tree, snapshot: &Path, update: bool) -> Result<(Status, Strin
     }
 }
 
-fn difference(stored: &Tree, rendered: &Tree) -> String {
-    let paths: BTreeSet<_> = stored.keys().chain(rendered.keys()).collect();
-    let diff = |path| match (stored.get(path), rendered.get(path)) {
-        (Some(stored), Some(rendered)) if stored.is_render(rendered) => String::new(),
-        (stored, rendered) => plan::diff(path, stored, rendered),
+fn difference(stored: &Archive, rendered: &Tree) -> Result<String> {
+    let paths: BTreeSet<_> = stored.paths().chain(rendered.keys()).collect();
+    let diff = |path| {
+        Ok(match (stored.get(path)?.map(|(file, _)| file), rendered.get(path)) {
+            (Some(stored), Some(rendered)) if stored.is_render(rendered) => String::new(),
+            (stored, rendered) => plan::diff(path, stored.as_ref(), rendered),
+        })
     };
-    paths.into_iter().map(diff).collect()
+    paths.into_par_iter().map(diff).collect()
 }
 
 fn as_message<S: serde::Serializer>(

@@ -14,9 +14,6 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\{\{.*?\}\}|\{%.*?%\}"));
-static RAW: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?s)\{%[-+]?\s*raw\b.*?endraw\s*[-+]?%\}|\{##.*?##\}"));
 static STRING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#));
 static FILTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^|]\|\s*(\w+)"));
@@ -70,6 +67,14 @@ impl<'a> Usage<'a> {
         Self { entry, readings, comparisons, included: BTreeSet::new(), errors }
     }
 
+    pub fn joined(mut self, other: Self) -> Self {
+        self.readings.extend(other.readings);
+        self.comparisons.extend(other.comparisons);
+        self.included.extend(other.included);
+        self.errors.extend(other.errors);
+        self
+    }
+
     /// `bound` holds the names that the rule or an including template gives it.
     pub fn template(&mut self, origin: Origin, source: &str, bound: &[String]) {
         self.nested(origin, source, bound, &mut Vec::new());
@@ -118,9 +123,13 @@ impl<'a> Usage<'a> {
                 return self.errors.push(error);
             }
         };
-        let live = RAW.replace_all(source, |raw: &regex_lite::Captures| " ".repeat(raw[0].len()));
+        let all_tags = template::tags(source);
+        // Most tags are a bare name, and the patterns below are slow.
+        let is_bare = |tag: &str| {
+            tag.trim_matches(['{', '}', ' ']).chars().all(|c| c.is_alphanumeric() || c == '.')
+        };
         let tags: Vec<(usize, &str)> =
-            TAG.find_iter(&live).map(|t| (t.start(), t.as_str())).collect();
+            all_tags.iter().copied().filter(|(_, tag)| !is_bare(tag)).collect();
         let bindings = tags.iter().flat_map(|(_, tag)| BINDING.captures_iter(tag));
         let bindings = bindings.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
         let bindings = bindings.flat_map(|list| list.split(',')).map(|name| name.trim().to_owned());
@@ -128,7 +137,7 @@ impl<'a> Usage<'a> {
         names.retain(|name| {
             !bound.iter().any(|bound| Some(bound.as_str()) == name.split('.').next())
         });
-        self.note(origin, source, names, &tags);
+        self.note(origin, source, names, &all_tags);
 
         for &(offset, tag) in &tags {
             self.expression(origin, source, offset, tag);
@@ -162,7 +171,10 @@ impl<'a> Usage<'a> {
         names: HashSet<String>,
         tags: &[(usize, &str)],
     ) {
-        let guards = tags.iter().flat_map(|(_, tag)| GUARD.captures_iter(tag));
+        let guards = tags
+            .iter()
+            .filter(|(_, tag)| tag.contains('|') || tag.contains("defined"))
+            .flat_map(|(_, tag)| GUARD.captures_iter(tag));
         let guarded: HashSet<String> = guards.map(|guard| guard[1].to_owned()).collect();
         for name in names.into_iter().collect::<BTreeSet<_>>() {
             let first = tags.iter().find_map(|(offset, tag)| Some(offset + tag.find(&name)?));

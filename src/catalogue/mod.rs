@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 pub use source::{Location, Source};
-pub use store::{Folder, PARTIALS, SNAPSHOTS, Store};
+pub use store::{Folder, SNAPSHOTS, Store};
 
 use crate::blueprint::Blueprint;
 use crate::error::{Error, Result};
@@ -23,19 +23,11 @@ pub struct Entry {
     pub folder: Folder,
     /// Its place among the catalogue's sources. A built-in one has none.
     pub source: Option<usize>,
-    engine: OnceLock<Engine>,
 }
 
 impl Entry {
-    pub fn new(blueprint: Blueprint, folder: Folder, source: Option<usize>) -> Self {
-        Self { blueprint, folder, source, engine: OnceLock::new() }
-    }
-
-    pub fn engine(&self) -> &Engine {
-        self.engine.get_or_init(|| {
-            let (reader, namer) = (self.folder.clone(), self.folder.clone());
-            Engine::new(move |name| reader.included(name), move |name| namer.display(name))
-        })
+    pub fn engine(&self) -> Engine<'_> {
+        self.folder.engine()
     }
 }
 
@@ -57,7 +49,7 @@ impl Slot {
     fn entry(&self) -> Result<&Entry> {
         let load = || {
             let blueprint = Blueprint::load(self.folder.document()?)?;
-            Ok(Entry::new(blueprint, self.folder.clone(), self.source))
+            Ok(Entry { blueprint, folder: self.folder.clone(), source: self.source })
         };
         self.entry.get_or_init(load).as_ref().map_err(Error::clone)
     }
@@ -115,6 +107,17 @@ impl Catalogue {
         }
         self.sources.push(source);
         Ok(())
+    }
+
+    /// Parses blueprints that are about to be needed, and what they require, side by side.
+    pub fn preload(&self, ids: &[impl AsRef<str> + Sync]) {
+        let unread =
+            |id: &_| self.slots.get(AsRef::as_ref(id)).filter(|slot| slot.entry.get().is_none());
+        let slots: Vec<&Slot> = ids.iter().filter_map(unread).collect();
+        slots
+            .par_iter()
+            .filter_map(|slot| slot.entry().ok())
+            .for_each(|entry| self.preload(&entry.requires));
     }
 
     pub fn find(&self, id: &str) -> Result<Option<&Entry>> {

@@ -2,18 +2,17 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use walkdir::WalkDir;
 
 use crate::blueprint::FILE_NAME;
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
+use crate::template::{self, Engine, Library};
 use crate::tree::{Content, File, TreePath};
 use crate::yaml::Document;
 
-/// The folder of a source that each of its blueprints sees as its own.
-pub const PARTIALS: &str = "partials";
 pub const SNAPSHOTS: &str = "snapshots";
 
 static EMBEDDED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
@@ -26,9 +25,10 @@ pub enum Store {
 }
 
 /// The files of one blueprint.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Folder {
     store: Store,
+    library: Arc<OnceLock<Library>>,
     /// From the store's root: empty, or ending in `/`.
     prefix: String,
 }
@@ -46,7 +46,9 @@ impl Store {
     }
 
     pub fn blueprints(&self) -> Result<Vec<Folder>> {
-        let folder = |prefix: String| Folder { store: self.clone(), prefix };
+        let library = Arc::new(OnceLock::new());
+        let folder =
+            |prefix: String| Folder { store: self.clone(), library: library.clone(), prefix };
         let Self::Disk(root) = self else {
             let prefixes = EMBEDDED.iter().filter_map(|(path, _)| path.strip_suffix(FILE_NAME));
             return Ok(prefixes.map(str::to_owned).map(folder).collect());
@@ -80,6 +82,22 @@ impl Store {
 impl Folder {
     pub fn name(&self) -> &str {
         self.prefix.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn engine(&self) -> Engine<'_> {
+        let library = self.library.get_or_init(|| {
+            let (reader, namer) = (self.store.clone(), self.store.clone());
+            let at = |store: &Store, home: &str| Self {
+                store: store.clone(),
+                library: Arc::default(),
+                prefix: home.into(),
+            };
+            Library::new(
+                move |home, path| at(&reader, home).included(path),
+                move |home, path| at(&namer, home).display(path),
+            )
+        });
+        Engine { library, home: &self.prefix }
     }
 
     /// The name of one of its files, for messages.
@@ -164,7 +182,7 @@ impl Folder {
     }
 
     fn in_store(&self, path: &str) -> String {
-        let shared = path.split('/').next() == Some(PARTIALS);
+        let shared = template::is_partial(path);
         format!("{}{path}", if shared { "" } else { &self.prefix })
     }
 

@@ -10,7 +10,7 @@ use crate::catalogue::{Catalogue, Entry};
 use crate::commit::Project;
 use crate::error::{Error, Result, listed};
 use crate::layout::{self, Files, Language, Layout};
-use crate::reconcile::{Last, Rules};
+use crate::reconcile::{Existing, Last, Rules};
 use crate::record::Record;
 use crate::resolve::{self, Selection, Tie};
 use crate::{disk, render};
@@ -45,6 +45,13 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
 
     let pins = if matches!(edit, Edit::Update) { Pins::Move } else { Pins::Keep };
     let catalogue = sources::catalogue(&options.sources, &record, root, pins)?;
+    for id in &record.blueprints {
+        if catalogue.find(id)?.is_none() {
+            return Err(Error::new(format!("the project's blueprint `{id}` is in none of its sources")).help(
+                "name its new place with `--from`, or take it out of .groundplan/project.yaml and run `update`",
+            ));
+        }
+    }
     let (mut ids, mut given) = (record.blueprints.clone(), options.given.clone());
     let mut notices = project.notices.clone();
     if let Edit::Add { words, .. } | Edit::Remove { words } = edit {
@@ -56,7 +63,9 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
             None => remove_ids(&present, words, &mut ids)?,
         }
     }
-    let selection = resolve::resolve(&catalogue, &record.stack, &ids, options.prompter.into())?;
+    let mut selection = resolve::resolve(&catalogue, &record.stack, &ids, options.prompter.into())?;
+    let is_named = |id: &&String| matches!(edit, Edit::Add { words, .. } if words.contains(id));
+    selection.let_go_unneeded(record.implied.iter().filter(|id| !is_named(id)));
     if let Some(prompter) = options.prompter {
         let added = selection.entries.iter().filter(|entry| !record.blueprints.contains(&entry.id));
         resolve::accept_cautions(added.copied(), prompter)?;
@@ -64,7 +73,8 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
 
     let rules = Rules { force: options.force, removing: matches!(edit, Edit::Remove { .. }) };
     let staged = inputs(&catalogue, &selection, &record, &given).render(options.prompter)?;
-    let mut outcome = staged.plan(root, Some((recorded.as_ref(), last)), rules, options)?;
+    let existing = Existing { root, record: recorded.as_ref(), last };
+    let mut outcome = staged.plan(root, Some(existing), rules, options)?;
     outcome.plan.notices.splice(..0, notices);
     outcome.obtain_trust(options)?;
     if !options.dry_run {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::layout::{Language, Layout};
 use crate::manifest::{self, Format};
 use crate::prompter::Prompter;
-use crate::reconcile::{self, Last, Rules};
+use crate::reconcile::{self, Existing, Rules};
 use crate::record::Record;
 use crate::render::{self, Layers, Render};
 use crate::resolve::Selection;
@@ -43,19 +43,18 @@ impl<'a> Inputs<'a> {
 }
 
 impl Staged<'_> {
-    /// `past` is the record and last render of a project on disk; a new one has none.
+    /// A new project has a `root` but is not `existing`.
     pub fn plan(
         self,
         root: &Path,
-        past: Option<(Option<&Record>, Last)>,
+        existing: Option<Existing>,
         rules: Rules,
         options: &Options,
     ) -> Result<Outcome> {
         let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers } = self;
         let Layers { layers, layout, context } = layers;
         let render = render::combine(layers)?;
-        let on_disk = past.is_some().then_some(root);
-        let (recorded, last) = past.unwrap_or_default();
+        let recorded = existing.as_ref().and_then(|project| project.record);
         if recorded
             .is_none_or(|old| old.blueprints != selection.ids() || old.answers != answers.recorded)
         {
@@ -73,6 +72,7 @@ impl Staged<'_> {
         let (sources, unused) = sources::to_record(catalogue, selection, root);
         let record = Record {
             blueprints: selection.ids(),
+            implied: selection.implied.clone(),
             sources,
             project: found.cloned(),
             answers: answers.recorded,
@@ -80,7 +80,7 @@ impl Staged<'_> {
         };
         let read_by_git = trust::read_by_git(root, &render.from_sources, &render.tree);
         let mut read_by_git: Vec<_> = read_by_git.into_iter().cloned().collect();
-        let mut plan = reconcile::reconcile(on_disk, (recorded, last), (&record, render), rules)?;
+        let mut plan = reconcile::reconcile(existing, &record, render, rules)?;
         read_by_git.retain(|path| plan.changes.iter().any(|change| change.path == *path));
         plan.notices.extend(answers.notices);
         plan.notices.extend(unused.into_iter().filter(|_| !options.sources.is_empty()));

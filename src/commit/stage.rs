@@ -28,17 +28,25 @@ pub fn stage(
     changes.par_iter().enumerate().try_for_each(|(index, change)| {
         let target = change.path.below(root);
         let in_new_folder = change.path.folders().any(|folder| new_folders.contains(folder));
-        if !in_new_folder && !is_as_planned(root, change, &deleted)? {
+        if !in_new_folder
+            && change.action != Action::Record
+            && !is_as_planned(root, change, &deleted)?
+        {
             return Err(Error::new(format!("`{}` changed while this command ran", change.path))
                 .help("nothing was changed; run it again"));
         }
         let old = change.before.as_ref().and_then(|_| fs::metadata(&target).ok());
         // After a power cut, a merged file must hold the user's lines in one version or the other.
         let sync = matches!(change.action, Action::Merge | Action::Conflict);
-        if let Some(before) = &change.before {
-            write(&pending.old_copy(index), before, old.as_ref(), false)
-                .doing("back up", &target)?;
+        let copy = pending.old_copy(index);
+        match &change.before {
+            Some(File { content: Content::Hash(_), .. }) => {
+                fs::hard_link(&target, &copy).or_else(|_| fs::copy(&target, &copy).map(drop))
+            }
+            Some(before) => write(&copy, before, old.as_ref(), false),
+            None => Ok(()),
         }
+        .doing("back up", &target)?;
         if let Some(after) = &change.after {
             write(&change.path.below(&pending.new), after, old.as_ref(), sync)
                 .doing("write", &target)?;

@@ -102,7 +102,7 @@ pub fn dependency_names(path: &str, data: &Value) -> Vec<String> {
 fn merge_as<D: Editable>(versions: Versions, author: Author) -> Result<Merged> {
     let Versions { path, last: last_text, current, new, claimed, workspace } = versions;
     let plain = Style::strip(current);
-    let mut document = D::parse(path, &plain)?;
+    let document = D::parse(path, &plain)?;
     let rendered = format!("{path} (as rendered)");
     let template = D::parse(&rendered, &Style::strip(new))?;
     let (mut last, current_data) =
@@ -130,28 +130,49 @@ fn merge_as<D: Editable>(versions: Versions, author: Author) -> Result<Merged> {
         current.to_owned()
     } else {
         // Removals go last and backwards, so that no index moves while it is still needed.
-        let (mut removals, others): (Vec<_>, Vec<_>) =
+        let (mut removals, mut edits): (Vec<_>, Vec<_>) =
             edits.into_iter().partition(|edit| matches!(edit, Edit::Remove(_)));
         removals.sort_by(|one, other| other.path().cmp(one.path()));
+        edits.append(&mut removals);
         let own_comments = &comments::<D>(&plain) - &comments::<D>(last_text);
-        for edit in others.into_iter().chain(removals) {
-            let at_risk = match &edit {
-                Edit::Set(path, _) | Edit::Remove(path) if !own_comments.is_empty() => {
-                    lookup(&current_data, path).map(|_| (dotted(path), document.text()))
-                }
-                _ => None,
-            };
-            document.apply(edit, &template);
-            if let Some((key, before)) = at_risk
-                && !own_comments.is_subset(&comments::<D>(&document.text()))
-            {
-                document = D::parse(path, &before)?;
-                result.notices.push(format!("`{key}` stays as it is, since it has your comment"));
-            }
-        }
-        Style::of(current).apply(document.text())
+        let editor = Editor { path, template, own_comments };
+        let text = editor.apply(document, &plain, &edits, &mut result.notices)?;
+        Style::of(current).apply(text)
     };
     Ok(result)
+}
+
+struct Editor<'a, D> {
+    path: &'a str,
+    template: D,
+    own_comments: BTreeSet<&'a str>,
+}
+
+impl<D: Editable> Editor<'_, D> {
+    /// Applies all edits but those that would cost the user a comment, found by halving.
+    fn apply(
+        &self,
+        mut document: D,
+        before: &str,
+        edits: &[Edit],
+        notices: &mut Vec<String>,
+    ) -> Result<String> {
+        edits.iter().for_each(|edit| document.apply(edit.clone(), &self.template));
+        let after = document.text();
+        if self.own_comments.is_subset(&comments::<D>(&after)) {
+            return Ok(after);
+        }
+        if let [edit] = edits {
+            notices.push(format!(
+                "`{}` stays as it is, since it has your comment",
+                dotted(edit.path())
+            ));
+            return Ok(before.to_owned());
+        }
+        let (first, second) = edits.split_at(edits.len() / 2);
+        let halfway = self.apply(D::parse(self.path, before)?, before, first, notices)?;
+        self.apply(D::parse(self.path, &halfway)?, &halfway, second, notices)
+    }
 }
 
 /// Each line's text from its last comment sign on. A sign inside a string only adds caution.
@@ -192,7 +213,7 @@ struct Merge {
 }
 
 /// Missing tables and arrays on an edit's path are created.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum Edit {
     Set(Vec<Step>, Value),
     /// Like `Set`, but on one line, and in its place if the keys around it are sorted.

@@ -71,6 +71,12 @@ impl Document {
             (None, _) => Item::Value(inline(value)),
         };
         detach(&mut item);
+        let rendered = template.find(parent_path).and_then(Item::as_table);
+        // The spaces around a value in an inline table belong to that table.
+        item.as_value_mut()
+            .filter(|_| rendered.is_none())
+            .into_iter()
+            .for_each(|v| v.decor_mut().clear());
         if let Some(old) = self.find(path) {
             if let (Some(old), Some(new)) = (old.as_value(), item.as_value_mut()) {
                 *new.decor_mut() = old.decor().clone();
@@ -79,7 +85,6 @@ impl Document {
             return Some(());
         }
         let Step::Key(name) = last else { return None };
-        let rendered = template.find(parent_path).and_then(Item::as_table);
         let key = rendered.and_then(|table| table.key(name)).cloned().unwrap_or(Key::new(name));
         let parent = self.reach(parent_path)?;
         let keep_sorted = is_entry && parent.as_table().is_some_and(is_sorted);
@@ -103,7 +108,7 @@ impl Document {
                 tables.push(table);
             }
             other => {
-                let is_tall = rendered.is_none_or(|array| array.to_string().contains('\n'));
+                let is_tall = || rendered.is_none_or(|array| array.to_string().contains('\n'));
                 push(other.as_array_mut()?, inline(value), is_tall);
             }
         }
@@ -154,18 +159,18 @@ fn detach(item: &mut Item) {
 }
 
 /// Appends in the array's own layout. An empty array takes one item a line if `is_tall`.
-fn push(array: &mut Array, mut value: Value, is_tall: bool) {
+fn push(array: &mut Array, mut value: Value, is_tall: impl Fn() -> bool) {
     let mut after_last = raw(Some(array.trailing())).to_owned();
     let last = array.len().checked_sub(1).and_then(|last| array.get(last));
     let indent = last.and_then(|last| raw(last.decor().prefix()).rsplit_once('\n'));
     let indent = indent.map(|(_, indent)| indent.to_owned());
     if !array.trailing_comma()
-        && let Some(last) = array.iter_mut().last()
+        && let Some(last) = array.get_mut(array.len().wrapping_sub(1))
     {
         after_last.insert_str(0, raw(last.decor().suffix()));
         last.decor_mut().set_suffix("");
     }
-    if array.is_empty() && (is_tall || after_last.contains('\n')) {
+    if array.is_empty() && (is_tall() || after_last.contains('\n')) {
         after_last = if after_last.contains('\n') { after_last } else { "\n".into() };
         array.set_trailing_comma(true);
     }

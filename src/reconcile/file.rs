@@ -202,6 +202,7 @@ impl Case<'_> {
         match sharing {
             Sharing::Keys(format) => self.merge_keys(format, current, false, verdict),
             Sharing::Lines => {
+                let new = if self.policy.gap { &format!("\n{new}") } else { new };
                 let text = lines::append(last, text, new, &mut verdict.claim.entries);
                 Ok(self.write(Action::Merge, current, text))
             }

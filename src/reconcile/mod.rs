@@ -1,29 +1,25 @@
 //! Step 5: what the last render, the new render and the disk together call for.
 
 mod file;
+mod last;
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use file::{Case, Verdict};
+use file::{Case, Outcome, Verdict};
+use last::Difference;
+pub use last::Last;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::disk::{self, Found};
-use crate::error::{Error, ErrorKind, Place, Result};
+use crate::error::{Error, Result};
+use crate::layout;
 use crate::plan::{Action, Change, Plan};
-use crate::record::{self, RENDER_FILE, Record};
+use crate::record::{self, Record};
 use crate::render::Render;
-use crate::tree::archive::{self, Claims, Owner};
-use crate::tree::{File, RECORD_FOLDER, Tree, TreePath};
-use crate::{layout, lines};
-
-/// The last render of a project, with what in it was the user's.
-#[derive(Default)]
-pub struct Last {
-    pub tree: Tree,
-    claims: Claims,
-}
+use crate::tree::archive::{self, Claim, Claims, Owner};
+use crate::tree::{File, RECORD_FOLDER, TreePath};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Rules {
@@ -32,100 +28,84 @@ pub struct Rules {
     pub removing: bool,
 }
 
-impl Last {
-    pub fn read(root: &Path) -> Result<Self> {
-        let path = TreePath::in_record(RENDER_FILE);
-        let lost = |error: Error| error.help("restore it from version control");
-        let Found::File(file) = disk::read(root, &path)? else {
-            return Err(lost(Error::new(format!("{path} is missing"))));
-        };
-        let (tree, claims) =
-            archive::read(path.as_str(), file.text().unwrap_or("")).map_err(lost)?;
-        Ok(Self { tree, claims })
-    }
-
-    /// Whether a render is this one, but for line ends and, on Windows, run bits.
-    pub fn is(&self, tree: &Tree) -> bool {
-        self.tree.keys().eq(tree.keys())
-            && self.tree.values().zip(tree.values()).all(|(a, b)| a.content.same_as(&b.content))
-    }
-
-    /// Stops while conflict markers of an earlier command remain.
-    pub fn check_resolved(&self, root: &Path) -> Result<()> {
-        let unresolved = |(path, rendered): (&TreePath, &File)| {
-            let Ok(Found::File(file)) = rendered.text().map(|_| disk::read(root, path))? else {
-                return None;
-            };
-            let line = lines::first_marker(file.text()?)?;
-            lines::first_marker(rendered.text()?).is_none().then(|| {
-                Error::new(format!("`{path}` still has conflict markers"))
-                    .at(file.text().map(|text| Place::at(path, text, line, 1)))
-                    .help("keep the lines you want, delete the markers, and run this again")
-            })
-        };
-        let errors: Vec<Error> = self.tree.par_iter().filter_map(unresolved).collect();
-        Error::all(errors).map_err(|error| error.kind(ErrorKind::Unfinished))
-    }
+/// A project on disk. One that groundplan has not worked on yet has no record and an empty render.
+pub struct Existing<'a> {
+    pub root: &'a Path,
+    pub record: Option<&'a Record>,
+    pub last: Last,
 }
 
-/// `root` is `None` for a project that is not on disk yet. `recorded` is its record so far.
 pub fn reconcile(
-    root: Option<&Path>,
-    (recorded, last): (Option<&Record>, Last),
-    (record, mut render): (&Record, Render),
+    existing: Option<Existing>,
+    record: &Record,
+    mut render: Render,
     rules: Rules,
 ) -> Result<Plan> {
-    let mut plan = Plan { notices: std::mem::take(&mut render.notices), ..Plan::default() };
-    if recorded.is_some() && last.is(&render.tree) {
-        plan.notices.clear();
+    let mut plan = Plan::default();
+    let (root, recorded) = existing.as_ref().map(|project| (project.root, project.record)).unzip();
+    let Difference { paths, claims: old_claims, stored } =
+        existing.map(|project| project.last.compare(&render.tree)).transpose()?.unwrap_or_default();
+    let is_new_render = stored.is_none() || !paths.is_empty();
+    if is_new_render {
+        plan.notices.append(&mut render.notices);
     }
-    let (mut claims, mut as_rendered) = (last.claims.clone(), Vec::new());
+
+    let (mut claims, mut as_rendered) = (old_claims.clone(), Vec::new());
     match root {
         Some(root) => {
-            for (path, verdict) in verdicts(root, &last, &render, rules)? {
+            for (path, verdict) in verdicts(root, paths, &old_claims, &render, rules)? {
                 as_rendered.extend(note(&mut plan, &mut claims, path, verdict));
             }
         }
         None => as_rendered.extend(render.tree.keys().map(|path| (path.clone(), None))),
     }
-    drop(last);
-    claims
-        .values_mut()
-        .filter(|claim| claim.owner != Owner::Shared)
-        .for_each(|claim| claim.sharing = None);
-    for (path, sharing) in render.shared_paths() {
-        claims.entry(path.clone()).or_default().sharing = Some(sharing);
-    }
+    note_sharing(&mut claims, &render);
 
     // The render's files move into the plan, so its text is taken first.
-    let render_text = archive::write(&render.tree, &claims);
+    let text =
+        (is_new_render || claims != old_claims).then(|| archive::write(&render.tree, &claims));
     for (path, before) in as_rendered {
         let action = if before.is_some() { Action::Replace } else { Action::Create };
         let after = render.tree.remove(&path);
         plan.changes.push(Change { path, action, before, after });
     }
-    drop(render);
     plan.changes.sort_by(|one, other| one.path.cmp(&other.path));
+    plan.changes.extend(text.map(|text| bookkeeping(record::RENDER_FILE, stored, text)));
+    keep_record(&mut plan, root, recorded.flatten(), record).map(|()| plan)
+}
 
+fn bookkeeping(name: &str, before: Option<File>, text: String) -> Change {
+    let (path, after) = (TreePath::in_record(name), Some(File::plain(text)));
+    Change { path, action: Action::Record, before, after }
+}
+
+fn keep_record(
+    plan: &mut Plan,
+    root: Option<&Path>,
+    old: Option<&Record>,
+    new: &Record,
+) -> Result<()> {
     // A newer groundplan that changes nothing else does not sign the record either.
-    let unsigned =
-        recorded.map(|old| Record { generator: old.generator.clone(), ..record.clone() });
-    let keeps_record = plan.changes.is_empty() && unsigned.as_ref() == recorded;
-    for (path, file) in record.files(render_text)? {
-        let before = match root.map(|root| disk::read(root, &path)).transpose()? {
-            Some(Found::File(before)) => Some(before),
-            _ => None,
-        };
-        let stays = |before: &File| match path.file_name() {
-            record::PROJECT_FILE => keeps_record,
-            RENDER_FILE => before.content.same_as(&file.content),
-            _ => true,
-        };
-        if !before.as_ref().is_some_and(stays) {
-            plan.changes.push(Change { path, action: Action::Record, before, after: Some(file) });
-        }
+    let is_same = |old: &Record| *new == Record { generator: new.generator.clone(), ..old.clone() };
+    if plan.changes.is_empty() && old.is_some_and(is_same) {
+        return Ok(());
     }
-    Ok(plan)
+    let on_disk = |name: &str| {
+        Ok(match root.map(|root| disk::read(root, &TreePath::in_record(name))).transpose()? {
+            Some(Found::File(file)) => Some(file),
+            _ => None,
+        })
+    };
+    plan.changes.push(bookkeeping(
+        record::PROJECT_FILE,
+        on_disk(record::PROJECT_FILE)?,
+        new.text()?,
+    ));
+    let (name, text) = record::GIT_ATTRIBUTES;
+    if on_disk(name)?.is_none() {
+        plan.changes.push(bookkeeping(name, None, text.into()));
+    }
+    Ok(())
 }
 
 /// Puts a verdict into the plan. Returns the path and its old file if it takes the render's file.
@@ -140,9 +120,9 @@ fn note(
     plan.saved.extend(saved.map(|file| (path.clone(), file)));
     claims.insert(path.clone(), claim);
     let (action, after) = match outcome {
-        file::Outcome::Leave => return None,
-        file::Outcome::AsRendered => return Some((path, before)),
-        file::Outcome::Write(action, after) => (action, after),
+        Outcome::Leave => return None,
+        Outcome::AsRendered => return Some((path, before)),
+        Outcome::Write(action, after) => (action, after),
     };
     if action == Action::Conflict {
         plan.conflicts.push(path.clone());
@@ -153,38 +133,43 @@ fn note(
     None
 }
 
+fn note_sharing(claims: &mut Claims, render: &Render) {
+    let unshared = claims.values_mut().filter(|claim| claim.owner != Owner::Shared);
+    unshared.for_each(|claim| claim.sharing = None);
+    for (path, sharing) in render.shared_paths() {
+        claims.entry(path.clone()).or_default().sharing = Some(sharing);
+    }
+    claims.retain(|_, claim| *claim != Claim::default());
+}
+
 fn verdicts(
     root: &Path,
-    last: &Last,
+    paths: Vec<(TreePath, Option<File>)>,
+    claims: &Claims,
     render: &Render,
     rules: Rules,
 ) -> Result<Vec<(TreePath, Verdict)>> {
-    let dropped: Vec<_> =
-        last.tree.keys().filter(|path| !render.tree.contains_key(*path)).collect();
-    let differs = |(path, new): &(&TreePath, &File)| {
-        last.tree.get(*path).is_none_or(|last| !last.is_render(new))
-    };
-    let changed: Vec<_> = render.tree.iter().filter(differs).map(|(path, _)| path).collect();
-    let folders = disk::folders_of(dropped.iter().chain(&changed).copied());
+    let folders = disk::folders_of(paths.iter().map(|(path, _)| path));
     disk::check_confined(root, folders.into_iter().chain([RECORD_FOLDER]))?;
-
-    let judge = |path: &TreePath, found: Found| {
-        let workspace = match path.below(root).parent() {
+    let judge = |(path, last): (TreePath, Option<File>), deleted: &HashSet<String>| {
+        let workspace = &match path.below(root).parent() {
             Some(folder) if path.file_name() == "Cargo.toml" => layout::workspace_of(folder)?,
             _ => serde_json::Value::Null,
         };
-        let (last_file, new) = (last.tree.get(path), render.tree.get(path));
-        let claim = last.claims.get(path).cloned().unwrap_or_default();
-        let policy = render.policy(path);
-        let case = Case { path, last: last_file, new, policy, rules, workspace: &workspace };
-        Ok((path.clone(), case.judge(found, claim)?))
+        let (last, new, policy) = (last.as_ref(), render.tree.get(&path), render.policy(&path));
+        let case = Case { path: &path, last, new, policy, rules, workspace };
+        let claim = claims.get(&path).cloned().unwrap_or_default();
+        let verdict = case.judge(once_deleted(root, &path, deleted)?, claim)?;
+        Ok((path, verdict))
     };
-    let judged = dropped.par_iter().map(|path| judge(path, disk::read(root, path)?));
-    let mut results: Vec<Result<_>> = judged.collect();
+    let (rendered, dropped): (Vec<_>, Vec<_>) =
+        paths.into_iter().partition(|(path, _)| render.tree.contains_key(path));
+    let nothing = HashSet::new();
+    let mut results: Vec<Result<_>> =
+        dropped.into_par_iter().map(|path| judge(path, &nothing)).collect();
     let deleted = results.iter().flatten().filter(|(_, verdict)| verdict.deletes());
     let deleted: HashSet<String> = deleted.map(|(path, _)| path.as_str().to_lowercase()).collect();
-    let judged = changed.par_iter().map(|path| judge(path, once_deleted(root, path, &deleted)?));
-    results.extend(judged.collect::<Vec<_>>());
+    results.par_extend(rendered.into_par_iter().map(|path| judge(path, &deleted)));
     Error::gather(results)
 }
 

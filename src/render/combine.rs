@@ -28,6 +28,8 @@ pub struct Policy {
     pub on_disk: OnConflict,
     /// How it is put together, if some rule appends to it or merges into it.
     pub sharing: Option<Sharing>,
+    /// Whether its lines opened with a blank one, to set them off from any before them.
+    pub gap: bool,
 }
 
 impl Render {
@@ -51,14 +53,16 @@ pub fn combine(layers: Vec<Layer>) -> Result<Render> {
             }
             let sharing =
                 sharing(&path, rule).map_err(|error| error.at(entry.document.place("files")))?;
+            let gap = rule == OnConflict::Append
+                && file.text().is_some_and(|text| text.starts_with('\n'));
             if rule != OnConflict::Error {
                 let on_disk = if written.contains_key(&path) { OnConflict::Error } else { rule };
                 let policy =
-                    render.policies.entry(path.clone()).or_insert(Policy { on_disk, sharing });
+                    render.policies.entry(path.clone()).or_insert(Policy { on_disk, sharing, gap });
                 policy.sharing = policy.sharing.or(sharing);
             }
             match written.entry(path) {
-                Slot::Vacant(slot) => _ = slot.insert((opened(file, rule), entry)),
+                Slot::Vacant(slot) => _ = slot.insert((opened(file, gap), entry)),
                 Slot::Occupied(mut slot) => {
                     let (path, (earlier, author)) = (slot.key(), slot.get());
                     match lay_over(path, earlier, file, (rule, sharing), &mut render.notices) {
@@ -76,11 +80,9 @@ pub fn combine(layers: Vec<Layer>) -> Result<Render> {
     Ok(render)
 }
 
-/// Lines to append may open with a blank one, which has nothing to set off in a new file.
-fn opened(mut file: File, rule: OnConflict) -> File {
-    if let (Content::Text(text), OnConflict::Append) = (&mut file.content, rule)
-        && text.starts_with('\n')
-    {
+/// In a file of their own, lines have nothing to be set off from.
+fn opened(mut file: File, gap: bool) -> File {
+    if let (Content::Text(text), true) = (&mut file.content, gap) {
         text.to_mut().remove(0);
     }
     file

@@ -25,6 +25,9 @@ pub fn for_new_project<'a>(
     prompter: Option<&dyn Prompter>,
 ) -> Result<Selection<'a>> {
     let mut wish = wish.clone();
+    let base = wish.base.as_deref().or(wish.stack.as_deref()).unwrap_or(DEFAULT_STACK);
+    let architecture = wish.architecture.iter().flat_map(|id| [id, DEFAULT_KIT]);
+    catalogue.preload(&architecture.chain([base]).collect::<Vec<_>>());
     let named = [(&wish.base, Kind::Base), (&wish.architecture, Kind::Architecture)];
     for (id, kind) in named.iter().filter_map(|(id, kind)| Some((id.as_ref()?, *kind))) {
         let found = catalogue.get(id)?.kind;

@@ -13,6 +13,8 @@ use crate::prompter::Prompter;
 pub struct Selection<'a> {
     pub stack: String,
     pub entries: Vec<&'a Entry>,
+    /// The features that are here only because another blueprint requires them, by id.
+    pub implied: Vec<String>,
 }
 
 impl<'a> Selection<'a> {
@@ -22,6 +24,20 @@ impl<'a> Selection<'a> {
 
     pub fn has(&self, id: &str) -> bool {
         self.entries.iter().any(|entry| entry.id == id)
+    }
+
+    /// Counts `implied` as implied too, and drops those of them that nothing requires any more.
+    pub fn let_go_unneeded<'i>(&mut self, implied: impl Iterator<Item = &'i String>) {
+        self.implied.extend(implied.cloned());
+        // Backwards, since a requirement stands before what requires it.
+        for index in (0..self.entries.len()).rev() {
+            let entry = self.entries.remove(index);
+            if !self.implied.contains(&entry.id) || first_unmet(&self.entries).is_some() {
+                self.entries.insert(index, entry);
+            }
+        }
+        self.implied = self.ids().into_iter().filter(|id| self.implied.contains(id)).collect();
+        self.implied.sort();
     }
 
     pub fn base(&self) -> Option<&'a Entry> {
@@ -58,6 +74,7 @@ pub fn resolve<'a>(
     ids: &[String],
     tie: Tie,
 ) -> Result<Selection<'a>> {
+    catalogue.preload(ids);
     let mut entries: Vec<&Entry> = Vec::new();
     for entry in Error::gather(ids.iter().map(|id| catalogue.get(id)))? {
         if !entries.iter().any(|known| known.id == entry.id) {
@@ -65,10 +82,14 @@ pub fn resolve<'a>(
         }
     }
     Error::all(entries.iter().filter_map(|entry| unserved(entry, stack)))?;
+    let asked_for = entries.len();
     while let Some((needy, need)) = first_unmet(&entries) {
         entries.push(provider(catalogue, stack, needy, need, tie)?);
     }
-    let selection = Selection { stack: stack.to_owned(), entries: in_order(entries)? };
+    let features = entries[asked_for..].iter().filter(|entry| entry.kind == Kind::Feature);
+    let mut implied: Vec<String> = features.map(|entry| entry.id.clone()).collect();
+    implied.sort();
+    let selection = Selection { stack: stack.to_owned(), entries: in_order(entries)?, implied };
     check_fit(&selection)?;
     Ok(selection)
 }

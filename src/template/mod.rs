@@ -57,23 +57,54 @@ impl Work {
     }
 }
 
-pub struct Engine {
+/// The folder of a source that each of its blueprints sees as its own.
+pub const PARTIALS: &str = "partials";
+/// Stands between a template's home and its path. No path holds it.
+const HOME_END: char = '\0';
+
+/// The templates of one source. Each is compiled once, however many blueprints include it.
+pub struct Library {
     environment: Environment<'static>,
-    /// Turns the name of an included template into the name that its author knows.
-    locate: Box<dyn Fn(&str) -> String + Send + Sync>,
+    locate: Box<Locate>,
 }
 
-impl Engine {
-    /// `load` reads the templates that others include or import.
+/// Turns a home and a path into the file name that its author knows.
+type Locate = dyn Fn(&str, &str) -> String + Send + Sync;
+
+impl Library {
+    /// A template's home is its blueprint's folder. `load` reads one by its home and path.
     pub fn new(
-        load: impl Fn(&str) -> Result<Option<String>> + Send + Sync + 'static,
-        locate: impl Fn(&str) -> String + Send + Sync + 'static,
+        load: impl Fn(&str, &str) -> Result<Option<String>> + Send + Sync + 'static,
+        locate: impl Fn(&str, &str) -> String + Send + Sync + 'static,
     ) -> Self {
         let mut environment = PLAIN.clone();
-        environment.set_loader(move |name| load(name).map_err(filters::invalid));
+        environment.set_path_join_callback(|path, parent| match parent.split_once(HOME_END) {
+            Some((home, _)) if !is_partial(path) => format!("{home}{HOME_END}{path}").into(),
+            _ => path.replace(HOME_END, "").into(),
+        });
+        environment.set_loader(move |name| match name.split_once(HOME_END) {
+            Some((home, path)) => load(home, path).map_err(filters::invalid),
+            None if is_partial(name) => load("", name).map_err(filters::invalid),
+            None => {
+                Err(filters::invalid(format!("a partial includes only partials, not `{name}`")))
+            }
+        });
         Self { environment, locate: Box::new(locate) }
     }
+}
 
+pub fn is_partial(path: &str) -> bool {
+    path.split('/').next() == Some(PARTIALS)
+}
+
+/// A library as one blueprint sees it.
+#[derive(Clone, Copy)]
+pub struct Engine<'a> {
+    pub library: &'a Library,
+    pub home: &'a str,
+}
+
+impl Engine<'_> {
     /// Renders a file. `None` says that it holds no tag and stands as it is.
     pub fn file(
         &self,
@@ -86,16 +117,23 @@ impl Engine {
             return Ok(None);
         }
         let size = source.len() as u64;
-        let mut environment = Cow::Borrowed(&self.environment);
+        let mut environment = Cow::Borrowed(&self.library.environment);
         if size > limits::TEMPLATE_FUEL / 2 {
             environment.to_mut().set_fuel(Some(limits::TEMPLATE_FUEL + size));
         }
-        let explained = |error| explain::in_file(&error, (name, source), &self.locate, context);
+        let locate = |name: &str| {
+            let (home, path) = name.split_once(HOME_END).unwrap_or(("", name));
+            (self.library.locate)(home, path)
+        };
+        let name = &format!("{}{HOME_END}{name}", self.home);
+        let explained = |error| explain::in_file(&error, (name, source), &locate, context);
         let template = environment.template_from_named_str(name, source).map_err(explained)?;
         let rendered = template.render_captured(context.clone()).map_err(explained)?;
         let fuel = rendered.state().fuel_levels().map_or(0, |(used, _)| used);
         work.charge(fuel.saturating_sub(size))?;
-        Ok(Some(rendered.into_output()))
+        let mut text = rendered.into_output();
+        text.shrink_to_fit();
+        Ok(Some(text))
     }
 
     /// Renders a field of `blueprint.yaml`. The caller knows its place.
@@ -103,8 +141,9 @@ impl Engine {
         if !has_tags(source) {
             return Ok(source.into());
         }
-        self.environment
-            .render_str(source, context.clone())
+        self.library
+            .environment
+            .render_named_str(&format!("{}{HOME_END}", self.home), source, context.clone())
             .map(Cow::Owned)
             .map_err(|error| explain::in_field(&error, context))
     }
@@ -113,6 +152,30 @@ impl Engine {
 pub fn has_tags(source: &str) -> bool {
     memchr::memchr_iter(b'{', source.as_bytes())
         .any(|at| matches!(source.as_bytes()[at + 1..], [b'{' | b'%', ..] | [b'#', b'#', ..]))
+}
+
+/// Each `{{ }}` and `{% %}` tag with its offset, less those in comments and raw blocks.
+pub fn tags(source: &str) -> Vec<(usize, &str)> {
+    let (mut tags, mut at, mut is_raw) = (Vec::new(), 0, false);
+    while let Some(start) = memchr::memchr(b'{', &source.as_bytes()[at..]).map(|found| at + found) {
+        at = start + 1;
+        let closing = match source.as_bytes()[at..] {
+            [b'%', ..] => "%}",
+            [b'{', ..] if !is_raw => "}}",
+            [b'#', b'#', ..] if !is_raw => "##}",
+            _ => continue,
+        };
+        let Some(length) = source[at + 1..].find(closing) else { break };
+        let tag = &source[start..at + 1 + length + closing.len()];
+        match tag.trim_matches(['{', '%', '}', '-', '+', ' ']) {
+            "raw" | "endraw" if closing == "%}" => is_raw = !tag.contains("end"),
+            _ if is_raw => continue,
+            _ if closing == "##}" => {}
+            _ => tags.push((start, tag)),
+        }
+        at = start + tag.len();
+    }
+    tags
 }
 
 /// The names that a template reads, such as `project.name`, in all of its branches.

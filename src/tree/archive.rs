@@ -4,10 +4,12 @@
 //! files no line in common, so git cannot interleave them when two branches add similar files.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::{Content, File, Tree, TreePath};
 use crate::error::{Error, Place, Result};
 use crate::manifest::Format;
+use crate::text::Style;
 
 const HEADER: &str = "groundplan files, format ";
 const FORMAT: u32 = 1;
@@ -47,95 +49,159 @@ const SHARINGS: [(&str, Sharing); 3] = [
 pub type Claims = BTreeMap<TreePath, Claim>;
 
 pub fn write(tree: &Tree, claims: &Claims) -> String {
-    let mut out = format!("{HEADER}{FORMAT}\n");
-    let texts = tree.values().filter_map(File::text);
-    let size: usize = texts.map(|text| text.len() + text.len() / 4 + 64).sum();
-    out.reserve(size);
+    let sizes = tree.iter().map(|(path, file)| {
+        let text = file.text().unwrap_or_default();
+        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        text.len() + lines * (TAG_LENGTH + 1) + path.as_str().len() + 128
+    });
+    let mut out = String::with_capacity(sizes.sum());
+    out.push_str(&format!("{HEADER}{FORMAT}\n"));
     for (path, file) in tree {
-        let tag = tag(path);
-        let mut line = |sign: char, text: &str| {
-            out.push_str(&tag);
-            out.push(sign);
-            out.push_str(text);
-            out.push('\n');
-        };
-        line('=', &format!("======== {path}"));
-        if file.executable {
-            line('+', "executable");
-        }
-        if let Some(claim) = claims.get(path) {
-            match claim.owner {
-                Owner::Groundplan => {}
-                Owner::User => line('+', "yours"),
-                Owner::Shared => line('+', "shared"),
-            }
-            if let Some((name, _)) = SHARINGS.iter().find(|(_, how)| Some(*how) == claim.sharing) {
-                line('+', &format!("merges as {name}"));
-            }
-            claim.entries.iter().for_each(|entry| line('+', &format!("yours {entry}")));
-        }
-        match &file.content {
-            Content::Link(target) => line('+', &format!("link {target}")),
-            Content::Text(text) => {
-                let mut start = 0;
-                for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
-                    match text[start..end].strip_suffix('\r') {
-                        Some(before_return) => line('<', before_return),
-                        None => line('|', &text[start..end]),
-                    }
-                    start = end + 1;
-                }
-                if start < text.len() {
-                    line('\\', &text[start..]);
-                }
-            }
-            binary => line('+', &format!("binary {:032x}", binary.hash())),
-        }
+        write_file(&mut out, path, file, claims.get(path));
     }
     out
 }
 
-pub fn read(name: &str, text: &str) -> Result<(Tree, Claims)> {
-    let text = crate::text::without_bom(text);
-    let fail = |number, message: &str| Error::new(message).at(Place::at(name, text, number, 1));
-    // A checkout may have turned every line end into CRLF.
-    let converted = text.split('\n').next().is_some_and(|first| first.ends_with('\r'));
-    let mut lines = (1..).zip(
-        text.split('\n').map(|line| line.strip_suffix('\r').filter(|_| converted).unwrap_or(line)),
-    );
-    match lines.next().and_then(|(_, first)| first.strip_prefix(HEADER)?.parse::<u32>().ok()) {
-        Some(FORMAT) => {}
-        Some(_) => return Err(fail(1, "a newer groundplan wrote this").help("upgrade groundplan")),
-        None => return Err(fail(1, "this is not a list of groundplan files")),
-    }
-    let mut files: Vec<(TreePath, File, Claim)> = Vec::new();
-    let mut in_merge_base = false;
-    for (number, line) in lines.filter(|(_, line)| !line.is_empty()) {
-        // Where git left conflict markers, both sides count, as in the union merge it is asked for.
-        if let Some(marker @ ("<<<<<<<" | "|||||||" | "=======" | ">>>>>>>")) = line.get(..7) {
-            in_merge_base = marker == "|||||||";
-        } else if !in_merge_base && read_line(line, &mut files).is_none() {
-            return Err(fail(number, "this line is damaged"));
+fn write_file(out: &mut String, path: &TreePath, file: &File, claim: Option<&Claim>) {
+    let tag = tag(path);
+    let mut attributes: Vec<String> =
+        file.executable.then(|| "executable".into()).into_iter().collect();
+    if let Some(Claim { owner, sharing, entries }) = claim {
+        match owner {
+            Owner::Groundplan => {}
+            Owner::User => attributes.push("yours".into()),
+            Owner::Shared => attributes.push("shared".into()),
         }
+        let sharing = SHARINGS.iter().find(|(_, how)| Some(*how) == *sharing);
+        attributes.extend(sharing.map(|(name, _)| format!("merges as {name}")));
+        attributes.extend(entries.iter().map(|entry| format!("yours {entry}")));
     }
-    let (mut tree, mut claims) = (Tree::new(), Claims::new());
-    for (path, file, claim) in files {
-        if claim != Claim::default() {
-            claims.insert(path.clone(), claim);
+    match &file.content {
+        Content::Text(_) => {}
+        Content::Link(target) => attributes.push(format!("link {target}")),
+        binary => attributes.push(format!("binary {:032x}", binary.hash())),
+    }
+    out.extend([&tag, "========= ", path.as_str(), "\n"]);
+    attributes.iter().for_each(|attribute| out.extend([&tag, "+", attribute, "\n"]));
+
+    let (text, plain, mut start) = (file.text().unwrap_or_default(), format!("{tag}|"), 0);
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        if let Some(before_return) = text[start..end].strip_suffix('\r') {
+            out.extend([&tag, "<", before_return, "\n"]);
+        } else {
+            out.push_str(&plain);
+            out.push_str(&text[start..=end]);
         }
-        tree.insert(path, file);
+        start = end + 1;
     }
-    Ok((tree, claims))
+    if start < text.len() {
+        out.extend([&tag, "\\", &text[start..], "\n"]);
+    }
 }
 
-fn read_line(line: &str, files: &mut Vec<(TreePath, File, Claim)>) -> Option<()> {
-    let (sign, text) = line.get(TAG_LENGTH..)?.split_at_checked(1)?;
-    if sign == "=" {
-        let path = TreePath::new(text.split_once(' ')?.1).ok().filter(|p| !p.is_in_record())?;
-        files.push((path, File::plain(""), Claim::default()));
-        return Some(());
+/// A written tree. Its files are read one at a time, since an update needs only those that changed.
+#[derive(Default)]
+pub struct Archive {
+    name: String,
+    text: String,
+    /// Where the lines after each file's first stand.
+    sections: BTreeMap<TreePath, Range<usize>>,
+}
+
+impl Archive {
+    pub fn open(name: &str, text: String) -> Result<Self> {
+        let mut archive = Self { name: name.into(), text: as_written(text), ..Self::default() };
+        let text = &archive.text;
+        let first = text.lines().next().unwrap_or_default();
+        match first.strip_prefix(HEADER).and_then(|format| format.parse::<u32>().ok()) {
+            Some(FORMAT) => {}
+            Some(_) => {
+                return Err(archive
+                    .fail(0, "a newer groundplan wrote this")
+                    .help("upgrade groundplan"));
+            }
+            None => return Err(archive.fail(0, "this is not a list of groundplan files")),
+        }
+        let is_heading = |start: &usize| text.as_bytes().get(start + TAG_LENGTH) == Some(&b'=');
+        let line_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
+        let starts =
+            line_starts.filter(|start| !text[*start..].starts_with('\n')).filter(is_heading);
+        let starts: Vec<usize> = starts.chain([text.len()]).collect();
+        if !text[first.len()..starts[0]].trim().is_empty() {
+            return Err(archive.damaged(first.len() + 1));
+        }
+        let section = |bounds: &[usize]| {
+            let heading = text[bounds[0]..bounds[1]].split('\n').next()?;
+            let path = TreePath::new(heading.split_once("= ")?.1).ok()?;
+            (!path.is_in_record()).then_some((path, bounds[0] + heading.len()..bounds[1]))
+        };
+        let sections = starts
+            .windows(2)
+            .map(|bounds| section(bounds).ok_or_else(|| archive.damaged(bounds[0])));
+        archive.sections = sections.collect::<Result<_>>()?;
+        Ok(archive)
     }
-    let (_, file, claim) = files.last_mut()?;
+
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &TreePath> {
+        self.sections.keys()
+    }
+
+    pub fn get(&self, path: &TreePath) -> Result<Option<(File, Claim)>> {
+        let Some(range) = self.sections.get(path) else { return Ok(None) };
+        let (mut file, mut claim) =
+            (File::plain(String::with_capacity(range.len())), Claim::default());
+        let ends = memchr::memchr_iter(b'\n', self.text[range.clone()].as_bytes());
+        let mut start = range.start;
+        for end in ends.map(|end| range.start + end).chain([range.end]) {
+            if start < end && read_line(&self.text[start..end], &mut file, &mut claim).is_none() {
+                return Err(self.damaged(start));
+            }
+            start = end + 1;
+        }
+        Ok(Some((file, claim)))
+    }
+
+    pub fn to_tree(&self) -> Result<Tree> {
+        let file = |path: &TreePath| Ok(self.get(path)?.map(|(file, _)| (path.clone(), file)));
+        self.paths().map(file).filter_map(Result::transpose).collect()
+    }
+
+    fn damaged(&self, offset: usize) -> Error {
+        self.fail(offset, "this line is damaged").help("restore the file from version control")
+    }
+
+    fn fail(&self, offset: usize, message: &str) -> Error {
+        Error::new(message).at(Place::at_byte(&self.name, &self.text, offset))
+    }
+}
+
+/// Undoes what git may have done: line ends turned into CRLF, and conflict markers.
+///
+/// Both sides of a conflict count, as in the union merge that git is asked for.
+fn as_written(mut text: String) -> String {
+    if text
+        .split_inclusive('\n')
+        .next()
+        .is_some_and(|first| first.ends_with("\r\n") || first.starts_with('\u{feff}'))
+    {
+        text = Style::strip(&text).into_owned();
+    }
+    if memchr::memmem::find(text.as_bytes(), b"\n<<<<<<<").is_none() {
+        return text;
+    }
+    let mut in_merge_base = false;
+    let is_content = |line: &&str| match line.get(..7) {
+        Some(marker @ ("<<<<<<<" | "|||||||" | "=======" | ">>>>>>>")) => {
+            in_merge_base = marker == "|||||||";
+            false
+        }
+        _ => !in_merge_base,
+    };
+    text.split_inclusive('\n').filter(is_content).collect()
+}
+
+fn read_line(line: &str, file: &mut File, claim: &mut Claim) -> Option<()> {
+    let (sign, text) = line.get(TAG_LENGTH..)?.split_at_checked(1)?;
     let end = match sign {
         "|" => "\n",
         "<" => "\r\n",

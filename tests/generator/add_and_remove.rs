@@ -151,6 +151,21 @@ fn appended_lines_and_the_users_own_do_not_overlap() {
 }
 
 #[test]
+fn an_opening_blank_line_is_kept_only_after_other_text() {
+    for (theirs, expected) in [(None, "ours\n"), (Some("mine"), "mine\n\nours\n")] {
+        let sandbox = foreign();
+        sandbox.feature(
+            "more",
+            "files: [{ from: files, onConflict: append }]",
+            &[("list", "\nours\n")],
+        );
+        theirs.iter().for_each(|text| sandbox.write("app/list", text));
+        sandbox.ok("-C app add more --from ../bp");
+        assert_eq!(sandbox.read("app/list"), expected);
+    }
+}
+
+#[test]
 fn lines_are_not_appended_through_a_link() {
     let sandbox = foreign();
     sandbox.write("app/AGENTS.md", "mine\n");
@@ -209,6 +224,18 @@ fn workers_and_tools_come_and_go() {
     sandbox.ok("-C app remove worker code-review");
     sandbox.delete("app/.groundplan/backup");
     assert!(sandbox.files("app") == fresh);
+}
+
+#[test]
+fn a_feature_that_was_pulled_in_leaves_with_the_last_that_needs_it() {
+    let sandbox = Sandbox::empty();
+    sandbox.ok("new app --no-git");
+    let fresh = sandbox.files("app");
+    sandbox.ok("-C app add multi-agent");
+    sandbox.ok("-C app remove multi-agent");
+    assert!(sandbox.has("app/tests/agent_loop.rs"));
+    sandbox.ok("-C app remove agentic-tool-loop").says(&["no blueprint needs", "`tokio`"]);
+    assert!(sandbox.files("app").keys().eq(fresh.keys()));
 }
 
 #[test]

@@ -137,7 +137,9 @@ fn pieces_are_shared_within_a_source() {
     sandbox.new_app("--with share");
     assert_eq!([sandbox.read("app/page"), sandbox.read("app/LICENSE")], ["hi app plain", "free"]);
     sandbox.write("bp/share/own.txt", "\n{{ nope }}");
-    sandbox.refuses("-C app update", &["own.txt:2"]);
+    sandbox.refuses("-C app update", &["share/own.txt:2"]);
+    sandbox.delete("bp/share/own.txt");
+    sandbox.refuses("-C app update", &["non-existing template 'own.txt'", "share/files/page:1"]);
 }
 
 #[test]

@@ -117,6 +117,17 @@ fn a_source_that_has_moved_is_named_again() {
 }
 
 #[test]
+fn a_blueprint_that_is_gone_can_be_let_go() {
+    let sandbox = Sandbox::new();
+    sandbox.feature("text", "", &[("version", "1")]);
+    sandbox.new_app("--with text");
+    sandbox.delete("bp/text");
+    sandbox.refuses("-C app update", &["`text` is in none of its sources", "project.yaml"]);
+    sandbox.edit("app/.groundplan/project.yaml", "\n- text", "");
+    sandbox.ok("-C app update").prints(&["delete version"]);
+}
+
+#[test]
 fn a_source_that_is_empty_ambiguous_or_unused_says_so() {
     let sandbox = Sandbox::new();
     sandbox.refuses("new app --from nowhere", &["nowhere", "not a folder"]);

@@ -88,6 +88,10 @@ reserved:
     names: [define]
     why: would clash with `defineTool`
   - variable: tools
+    when: stack == 'rust'
+    names: [tools]
+    why: would be a module inside one of its own name, which Clippy refuses
+  - variable: tools
     names: [current-time, index, list-files, mcp, read-file, registry, search-files, spec, submit-plan,
             submit-report, types, write-note]
     why: is taken by the tool loop

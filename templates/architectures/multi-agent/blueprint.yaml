@@ -41,6 +41,10 @@ reserved:
   - variable: workers
     names: [index, registry]
     why: is taken by the worker registry
+  - variable: workers
+    when: stack == 'rust'
+    names: [worker, workers]
+    why: would be a module inside one of its own name, which Clippy refuses
 
 files:
   - { from: "files/**" }

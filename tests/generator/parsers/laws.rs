@@ -5,7 +5,7 @@ use groundplan::blueprint::{Literal, Variable};
 use groundplan::record::Record;
 use groundplan::template::path_token::{self, Piece};
 use groundplan::template::{Context, condition};
-use groundplan::tree::archive::{self, Claims};
+use groundplan::tree::archive::{self, Archive, Claims};
 use groundplan::tree::{File, Tree, TreePath};
 use groundplan::yaml::Document;
 
@@ -43,12 +43,12 @@ pub fn archives(text: &str) {
     let path = path.filter(|path| !path.is_in_record()).unwrap_or(TreePath::new("a").unwrap());
     let tree = Tree::from([(path, File::plain(text.to_owned()))]);
     let written = archive::write(&tree, &Claims::new());
-    assert_eq!(archive::read("", &written).unwrap().0, tree);
-    assert_eq!(archive::read("", &written.replace('\n', "\r\n")).unwrap().0, tree);
+    let read = |text: String| Archive::open("", text).and_then(|archive| archive.to_tree());
+    assert_eq!(read(written.replace('\n', "\r\n")).unwrap(), tree);
+    assert_eq!(read(written).unwrap(), tree);
 
-    if let Ok((tree, claims)) = archive::read("", &format!("groundplan files, format 1\n{text}")) {
-        let again = archive::read("", &archive::write(&tree, &claims)).unwrap();
-        assert_eq!(again, (tree, claims));
+    if let Ok(tree) = read(format!("groundplan files, format 1\n{text}")) {
+        assert_eq!(read(archive::write(&tree, &Claims::new())).unwrap(), tree);
     }
 }
 
