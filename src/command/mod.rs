@@ -1,13 +1,16 @@
 //! The commands that change a project. Each edits its blueprints or answers and runs the pipeline.
 
 mod change;
+mod edit;
+mod locate;
 mod new;
 mod pipeline;
 mod sources;
 
 use std::path::{Path, PathBuf};
 
-pub use change::{Edit, change};
+pub use change::change;
+pub use edit::Edit;
 pub use new::new;
 pub use pipeline::{Inputs, Staged};
 pub use sources::catalogue_here;

@@ -29,13 +29,20 @@ pub fn catalogue(named: &[String], record: &Record, root: &Path, pins: Pins) -> 
         let source = Location::parse(from, root).and_then(|at| Source::open(at, pinned));
         catalogue.underlay(source.map_err(moved)?)?;
     }
+    for id in &record.blueprints {
+        if catalogue.find(id)?.is_none() {
+            return Err(Error::new(format!("the project's blueprint `{id}` is in none of its sources")).help(
+                "name its new place with `--from`, or take it out of .groundplan/project.yaml and run `update`",
+            ));
+        }
+    }
     Ok(catalogue)
 }
 
 /// The catalogue as a command in the current folder would see it.
 pub fn catalogue_here(named: &[String]) -> Result<Catalogue> {
     let here = crate::disk::resolved(Path::new("."));
-    match super::change::nearest(&here, Record::exists_in) {
+    match super::locate::nearest(&here, Record::exists_in) {
         Some(root) => catalogue(named, &Record::read(root)?, root, Pins::Keep),
         None => Catalogue::open(named),
     }

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::dependencies::{self, Dependency, Dialect};
-use super::{Edit, Step, dotted, npm, steps};
+use super::edit::{Edit, Step, dotted, steps};
+use super::npm;
 use crate::error::{Error, Result};
 
 const TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Author, Edit, Merge, Step, below, dotted, lookup};
+use super::edit::{Edit, Step, below, dotted, lookup};
+use super::{Author, Merge};
 use crate::error::{Error, Result};
 
 /// What sits here is installed wherever the project runs, so it serves any need.

@@ -1,10 +1,13 @@
 //! Edits JSON, with or without comments, in place.
 
-use jsonc_parser::ParseOptions;
+use std::collections::BTreeSet;
+
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner};
 use serde_json::Value;
 
-use super::{Edit, Editable, Step};
+use super::edit::{Edit, Editable, Step};
 use crate::error::{Error, Place, Result};
 
 /// JSON as `tsconfig.json` has it. The parser's defaults would also let real mistakes through.
@@ -24,8 +27,6 @@ const WITH_COMMENTS: ParseOptions = ParseOptions {
 pub struct Document(CstRootNode);
 
 impl Editable for Document {
-    const COMMENT_STARTS: &[&str] = &["//", "/*"];
-
     fn parse(name: &str, text: &str) -> Result<Self> {
         let source = if text.trim().is_empty() { "{}\n" } else { text };
         CstRootNode::parse(source, &WITH_COMMENTS).map(Self).map_err(|error| {
@@ -35,6 +36,16 @@ impl Editable for Document {
                 error.range().start,
             ))
         })
+    }
+
+    fn comments(text: &str) -> BTreeSet<&str> {
+        let mut scanner = Scanner::new(text, &Default::default());
+        let tokens = std::iter::from_fn(|| scanner.scan().ok()?);
+        let comment = |token| match token {
+            Token::CommentLine(text) | Token::CommentBlock(text) => Some(text),
+            _ => None,
+        };
+        tokens.filter_map(comment).collect()
     }
 
     fn data(&self) -> Value {

@@ -5,7 +5,8 @@ use std::mem::discriminant;
 
 use serde_json::Value;
 
-use super::{Edit, Merge, Step, below, dotted};
+use super::Merge;
+use super::edit::{Edit, Step, below, dotted};
 
 type Version<'a> = Option<&'a Value>;
 

@@ -5,6 +5,7 @@
 
 mod cargo;
 mod dependencies;
+mod edit;
 mod json;
 mod keys;
 mod npm;
@@ -12,9 +13,9 @@ mod python;
 mod toml;
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use dependencies::Dialect;
+use edit::{Edit, Editable, Editor};
 use serde_json::Value;
 
 use crate::error::Result;
@@ -101,12 +102,11 @@ pub fn dependency_names(path: &str, data: &Value) -> Vec<String> {
 
 fn merge_as<D: Editable>(versions: Versions, author: Author) -> Result<Merged> {
     let Versions { path, last: last_text, current, new, claimed, workspace } = versions;
-    let plain = Style::strip(current);
+    let [plain, last_text] = [current, last_text].map(Style::strip);
     let document = D::parse(path, &plain)?;
     let rendered = format!("{path} (as rendered)");
     let template = D::parse(&rendered, &Style::strip(new))?;
-    let (mut last, current_data) =
-        (D::parse(&rendered, &Style::strip(last_text))?.data(), document.data());
+    let (mut last, current_data) = (D::parse(&rendered, &last_text)?.data(), document.data());
     let mut new = template.data();
 
     let mut merge =
@@ -129,58 +129,11 @@ fn merge_as<D: Editable>(versions: Versions, author: Author) -> Result<Merged> {
     result.text = if edits.is_empty() {
         current.to_owned()
     } else {
-        // Removals go last and backwards, so that no index moves while it is still needed.
-        let (mut removals, mut edits): (Vec<_>, Vec<_>) =
-            edits.into_iter().partition(|edit| matches!(edit, Edit::Remove(_)));
-        removals.sort_by(|one, other| other.path().cmp(one.path()));
-        edits.append(&mut removals);
-        let own_comments = &comments::<D>(&plain) - &comments::<D>(last_text);
+        let own_comments = &D::comments(&plain) - &D::comments(&last_text);
         let editor = Editor { path, template, own_comments };
-        let text = editor.apply(document, &plain, &edits, &mut result.notices)?;
-        Style::of(current).apply(text)
+        Style::of(current).apply(editor.edit(document, &plain, edits, &mut result.notices)?)
     };
     Ok(result)
-}
-
-struct Editor<'a, D> {
-    path: &'a str,
-    template: D,
-    own_comments: BTreeSet<&'a str>,
-}
-
-impl<D: Editable> Editor<'_, D> {
-    /// Applies all edits but those that would cost the user a comment, found by halving.
-    fn apply(
-        &self,
-        mut document: D,
-        before: &str,
-        edits: &[Edit],
-        notices: &mut Vec<String>,
-    ) -> Result<String> {
-        edits.iter().for_each(|edit| document.apply(edit.clone(), &self.template));
-        let after = document.text();
-        if self.own_comments.is_subset(&comments::<D>(&after)) {
-            return Ok(after);
-        }
-        if let [edit] = edits {
-            notices.push(format!(
-                "`{}` stays as it is, since it has your comment",
-                dotted(edit.path())
-            ));
-            return Ok(before.to_owned());
-        }
-        let (first, second) = edits.split_at(edits.len() / 2);
-        let halfway = self.apply(D::parse(self.path, before)?, before, first, notices)?;
-        self.apply(D::parse(self.path, &halfway)?, &halfway, second, notices)
-    }
-}
-
-/// Each line's text from its last comment sign on. A sign inside a string only adds caution.
-fn comments<D: Editable>(text: &str) -> BTreeSet<&str> {
-    let start = |line: &str| D::COMMENT_STARTS.iter().filter_map(|sign| line.rfind(sign)).max();
-    text.lines()
-        .filter_map(|line| Some(line[start(line)?..].trim_end_matches([',', ' '])))
-        .collect()
 }
 
 fn dialect<'a>(path: &str, workspace: &'a Value) -> Option<Box<dyn Dialect + 'a>> {
@@ -192,82 +145,8 @@ fn dialect<'a>(path: &str, workspace: &'a Value) -> Option<Box<dyn Dialect + 'a>
     }
 }
 
-/// A document that keeps its comments and layout through edits.
-trait Editable: Sized {
-    const COMMENT_STARTS: &[&str];
-
-    fn parse(name: &str, text: &str) -> Result<Self>;
-
-    fn data(&self) -> Value;
-
-    /// `template` is the new render, whose formatting a new entry takes where it can.
-    fn apply(&mut self, edit: Edit, template: &Self);
-
-    fn text(&self) -> String;
-}
-
 struct Merge {
     author: Author,
     edits: Vec<Edit>,
     result: Merged,
-}
-
-/// Missing tables and arrays on an edit's path are created.
-#[derive(Debug, Clone)]
-enum Edit {
-    Set(Vec<Step>, Value),
-    /// Like `Set`, but on one line, and in its place if the keys around it are sorted.
-    SetDependency(Vec<Step>, Value),
-    Push(Vec<Step>, Value),
-    Remove(Vec<Step>),
-}
-
-impl Edit {
-    fn path(&self) -> &[Step] {
-        let (Self::Set(path, _)
-        | Self::SetDependency(path, _)
-        | Self::Push(path, _)
-        | Self::Remove(path)) = self;
-        path
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
-    Key(String),
-    Index(usize),
-}
-
-impl From<&str> for Step {
-    fn from(key: &str) -> Self {
-        Self::Key(key.to_owned())
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Key(key) => write!(formatter, "{}", key.escape_debug()),
-            Self::Index(index) => write!(formatter, "{index}"),
-        }
-    }
-}
-
-fn steps(keys: &[&str]) -> Vec<Step> {
-    keys.iter().copied().map(Step::from).collect()
-}
-
-fn below(path: &[Step], step: impl Into<Step>) -> Vec<Step> {
-    path.iter().cloned().chain([step.into()]).collect()
-}
-
-fn dotted(path: &[Step]) -> String {
-    path.iter().map(Step::to_string).collect::<Vec<_>>().join(".")
-}
-
-fn lookup<'a>(data: &'a Value, path: &[Step]) -> Option<&'a Value> {
-    path.iter().try_fold(data, |value, step| match step {
-        Step::Key(key) => value.get(key),
-        Step::Index(index) => value.get(index),
-    })
 }

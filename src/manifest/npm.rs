@@ -4,7 +4,7 @@ use nodejs_semver::Range;
 use serde_json::Value;
 
 use super::dependencies::{Dependency, Dialect};
-use super::{Edit, Step, steps};
+use super::edit::{Edit, Step, steps};
 
 pub struct Npm;
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use version_ranges::Ranges;
 
 use super::dependencies::{self, Dependency, Dialect};
-use super::{Edit, Step, below, steps};
+use super::edit::{Edit, Step, below, steps};
 use crate::error::Result;
 
 /// Splits a PEP 508 requirement. The parts are put back as they were spelt.

@@ -1,21 +1,28 @@
 //! Edits TOML in place.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value as Data;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
+use toml_parser::lexer::TokenKind;
 
-use super::{Edit, Editable, Step, below};
+use super::edit::{Edit, Editable, Step, below};
 use crate::error::{Error, Place, Result};
 
 pub struct Document(DocumentMut);
 
 impl Editable for Document {
-    const COMMENT_STARTS: &[&str] = &["#"];
-
     fn parse(name: &str, text: &str) -> Result<Self> {
         text.parse().map(Self).map_err(|error: toml_edit::TomlError| {
             let place = Place::at_byte(name, text, error.span().map_or(0, |span| span.start));
             Error::new(format!("invalid TOML: {}", error.message())).at(place)
         })
+    }
+
+    fn comments(text: &str) -> BTreeSet<&str> {
+        let comments =
+            toml_parser::Source::new(text).lex().filter(|token| token.kind() == TokenKind::Comment);
+        comments.map(|comment| &text[comment.span().start()..comment.span().end()]).collect()
     }
 
     fn data(&self) -> Data {

@@ -34,6 +34,18 @@ fn package_json_gains_only_the_added_lines() {
 }
 
 #[test]
+fn a_comment_sign_inside_a_string_is_no_comment() {
+    let json = merged("package.json", r#"{"homepage": "https://example.com"}"#, r#"{"a": 1}"#);
+    assert!(json.contains(r#""a": 1"#), "{json}");
+    let toml = merged(
+        "pyproject.toml",
+        "[project]\nkeywords = [\"c#\"]\n",
+        "[project]\nkeywords = [\"ai\"]",
+    );
+    assert_eq!(toml, "[project]\nkeywords = [\"c#\", \"ai\"]\n");
+}
+
+#[test]
 fn tsconfig_keeps_its_comments() {
     let sandbox = project(
         "tsconfig.json",
