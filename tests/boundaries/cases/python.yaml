@@ -43,6 +43,7 @@
     innocent-name-from-a-shim:
       shim.py: "from .agents.orchestrator import run_lead\nTITLE = 'x'"
       agents/workers/research/probe.py: "from demo_app.shim import TITLE"
+    reassigned-often: "def f(q):\n    q = q.a()\n    q = q.b()\n    q = q.c()\n    q = q.d()\n    q = q.e()\n    q = q.f()\n    q = q.g()\n    q = q.h()\n    q = q.i()\n    q = q.j()\n    q = q.k()\n    q = q.l()\n    q = q.m()\n    q = q.n()"
     import-cycle:
       agents/workers/research/a.py: "from .b import x\nfrom .b import *\ny = x.y"
       agents/workers/research/b.py: "from .a import y\nfrom .a import *\nx = y.x\nunknown"
@@ -187,6 +188,8 @@
       agent/tools/probe/__init__.py: "from .helper import x"
       agent/tools/probe/helper.py: "x = 1"
       +agent/tools/registry.py: "from . import probe"
+    private-helper:
+      agent/tools/_paths.py: ""
     test-beside:
       agent/tools/test_probe.py: "from .. import loop\ndef test_it(): ..."
 
@@ -243,6 +246,7 @@
     text: "HELP = 'max_tokens=100'  # max_turns = 3\nREASON = {'max_tokens': 'cut off'}"
     counter: "def f(xs):\n    n = 0\n    for x in xs:\n        n += x\n    max_tokens = n"
     indexed: "def f(row):\n    max_tokens = row[0]\n    max_turns = row.pop(0)"
+    exception: "def f():\n    raise RequestTimeoutError(408)"
     counted-down: "def f(max_turns):\n    max_turns -= 1"
 
 - rule: env-outside-config

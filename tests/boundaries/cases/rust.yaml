@@ -21,6 +21,7 @@
     macro-rules: "macro_rules! m { ($x:expr) => { $crate::agents::orchestrator::run_lead($x) }; }"
     use-tree-in-macro-rules: "macro_rules! m { () => { use $crate::agents::{config, orchestrator}; }; }"
     free-form-macro: "fn f() { m!(@ a -> Vec<crate::agents::orchestrator::RunOutcome>; ?); }"
+    function-with-no-body: "m! { pub fn f() -> crate::agents::orchestrator::RunOutcome; }"
     derive: "#[derive(crate::agents::orchestrator::Anything)] struct A;"
     path-attribute: "#[path = \"../../orchestrator/lead.rs\"] mod lead;"
     include: "include!(\"../../orchestrator/lead.rs\");"
@@ -216,6 +217,7 @@
     counter: "fn f() -> R { let mut n = 0; n += 1; R { max_tokens: n } }"
     variable-of-another-function: "fn a() { let n = 1; } fn b(n: u32) -> R { R { max_tokens: n } }"
     indexed: "fn f(row: Row) { let max_tokens = row.get(0); }"
+    variant: "fn f() -> E { E::RequestTimeout(408) }"
     in-a-test: "#[cfg(test)] mod tests { const MAX_TURNS: u32 = 3; }"
 
 - rule: env-outside-config

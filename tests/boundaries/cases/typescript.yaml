@@ -65,6 +65,7 @@
       /tsconfig.json: '{"compilerOptions": {"paths": {"@/*": ["./src/agents/*"], "@/orchestrator/*": ["./src/ui/*"]}}}'
       ui/lead.ts: ""
       agents/workers/research/probe.ts: "import '@/orchestrator/lead';"
+    reassigned-often: "let q; q = q.a(); q = q.b(); q = q.c(); q = q.d(); q = q.e(); q = q.f(); q = q.g(); q = q.h(); q = q.i(); q = q.j(); q = q.k(); q = q.l(); q = q.m(); q = q.n();"
     import-cycle:
       agents/workers/research/a.ts: "import { x } from './b.js';\nexport * from './b.js';\nexport const y = x.y;"
       agents/workers/research/b.ts: "import { y, z } from './a.js';\nexport * from './a.js';\nexport const x = y.x;"
@@ -167,6 +168,7 @@
       agents/contracts/probe.ts: "import type * as b from './base.js';\nexport interface WorkerResult extends b.Base {}"
   allowed:
     longer-names: "export interface WorkerResult { traceId: string; /* messages: 1 */ kind: 'history' }"
+    nested-namesake: "export interface WorkerResult { usage: Usage }\ninterface Usage { turns: 1 }\ninterface Log { trace: 1 }"
     method: "export interface WorkerResult { trace(history: string): void }"
     omitted: "interface Full { a: 1; messages: 1 }\nexport type WorkerResult = Omit<Full, 'messages'>;"
     picked: "interface Full { a: 1; messages: 1 }\nexport type WorkerResult = Pick<Full, 'a'>;"

@@ -80,7 +80,11 @@ impl Gives for Expr {
             }
             // A builder or a setter, such as `request.max_tokens(100)`.
             Expr::MethodCall(it) if it.args.len() == 1 => (Some(mention(&it.method)), &it.args[0]),
-            Expr::Call(it) if it.args.len() == 1 => (last_name(&it.func), &it.args[0]),
+            Expr::Call(it) if it.args.len() == 1 => {
+                // A variant, such as `Error::ToolTimeout(30)`, sets nothing.
+                let is_function = |name: &Mention| name.text.starts_with(char::is_lowercase);
+                (last_name(&it.func).filter(is_function), &it.args[0])
+            }
             _ => return Vec::new(),
         };
         name.map(|name| (name, value)).into_iter().collect()

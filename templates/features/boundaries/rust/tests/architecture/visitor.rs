@@ -303,11 +303,18 @@ impl Visit<'_> for Collector<'_> {
         }
         let is_match = name.is_some_and(|it| it.ends_with("matches"));
         let outer = replace(&mut self.in_pattern, is_match);
-        visit::visit_macro(self, call);
+        self.visit_path(&call.path);
+        macros::scan(call.tokens.clone(), self);
         self.in_pattern = outer;
     }
 
+    fn visit_meta_list(&mut self, list: &syn::MetaList) {
+        self.visit_path(&list.path);
+        macros::scan(list.tokens.clone(), self);
+    }
+
+    /// Syntax that syn accepts but has no node for. Scanned whole, it would only come back here.
     fn visit_token_stream(&mut self, tokens: &TokenStream) {
-        macros::scan(tokens.clone(), self);
+        macros::scan(tokens.clone().into_iter().skip(1).collect(), self);
     }
 }

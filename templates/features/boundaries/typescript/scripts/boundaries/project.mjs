@@ -62,9 +62,11 @@ export class Project {
    */
   reached(place, gates = new Set()) {
     const trail = new Map([[place.join(), place]]);
+    const depths = new Map();
     for (const [module, ...names] of trail.values()) {
-      // The bound on length ends a cycle of aliases that grows with each round.
-      if (names.length === 0 || names.length > 50 || gates.has(module)) continue;
+      if (names.length === 0 || gates.has(module)) continue;
+      // To come back to a name with more names behind it is to go in a circle.
+      if (names.length > remember(depths, `${module},${names[0]}`, () => names.length)) continue;
       for (const source of this.sourcesOf(module)) {
         for (const onward of this.#forwards(source, names)) trail.set(onward.join(), onward);
       }

@@ -53,10 +53,12 @@ export class Source {
   }
 
   /** What an expression may stand for, through imports and assignments. */
-  places(wrapped, scope, seen = []) {
+  places(wrapped, scope, seen = new Set()) {
     const node = unwrap(wrapped);
-    if (!node || seen.includes(node)) return [];
-    const of = (inner, where = scope) => this.places(inner, where, [...seen, node]);
+    // Each expression is visited once, however often variables feed each other.
+    if (!node || seen.has(node)) return [];
+    seen.add(node);
+    const of = (inner, where = scope) => this.places(inner, where, seen);
     const loaded = (specifier) => this.resolve(constantText(specifier, scope)).map((m) => [m]);
     switch (node.type) {
       case "Identifier":

@@ -58,9 +58,8 @@ def _given_values(node: ast.AST) -> Iterator[tuple[Node, str | None, ast.expr | 
             yield key, text_of(key), value
         case ast.Call(args=[*_, key, value]) if name_of(node.func) in KEYED_CALLS:
             yield key, text_of(key), value
-        case ast.Call(
-            args=[value]
-        ):  # A setter, such as `request.with_max_tokens(100)`.
+        # A setter like `with_max_tokens(100)`, but no class like `ToolTimeout(30)`.
+        case ast.Call(args=[value]) if (name_of(node.func) or "").islower():
             yield node, name_of(node.func), value
         case ast.FunctionDef(body=[*_, ast.Return(value=result)]):
             yield node, node.name, result
@@ -89,8 +88,8 @@ def _is_number(node: ast.AST, scope: Scope, seen: tuple[ast.AST, ...]) -> bool:
             return number(node.body) or number(node.orelse)
         case ast.Name(id=name):
             match scope.lookup(name):  # A name that is bound twice is a variable.
-                case [(ast.expr() as value, home)] if value not in seen:
-                    return _is_number(value, home, (*seen, node))
+                case [(ast.expr() as assigned, home)] if assigned not in seen:
+                    return _is_number(assigned, home, (*seen, node))
         case ast.Call():
             values = [*node.args, *(keyword.value for keyword in node.keywords)]
             function = name_of(node.func)

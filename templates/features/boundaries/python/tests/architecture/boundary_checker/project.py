@@ -48,19 +48,16 @@ class Project:
         The trail ends at a gate: what a gate hands on is its own public surface.
         """
         trail = [place]
+        depths: dict[tuple[str, str], int] = {}
         for step in trail:
             module, names = self._locate(step)
             yield module, names[0] if names else ""
-            if names and module not in gates:
-                onward = (
-                    p
-                    for file in self.files_of(module)
-                    for p in self._forwards(file, names)
-                )
-                # The bound on length ends a cycle of aliases that keeps growing.
-                trail += [
-                    p for p in onward if p not in trail and len(p) < len(place) + 500
-                ]
+            if not names or module in gates:
+                continue
+            # To come back to a name with more names behind it is to go in a circle.
+            if len(names) <= depths.setdefault((module, names[0]), len(names)):
+                for file in self.files_of(module):
+                    trail += [p for p in self._forwards(file, names) if p not in trail]
 
     def _split(self, place: str) -> tuple[str, list[str]]:
         """Splits a place into its innermost module and the names below that."""

@@ -35,8 +35,8 @@ class Places:
         self.patterns = patterns
         self._expression = any_of(patterns, "(?:/|$)")
 
-    def __contains__(self, place: str) -> bool:
-        return self._expression.match(place) is not None
+    def __contains__(self, place: object) -> bool:
+        return self._expression.match(str(place)) is not None
 
     def stems(self) -> list[str]:
         """Each pattern, up to its first part that holds a `*`."""

@@ -62,12 +62,14 @@ class Source:
         return self._uses
 
     def places(
-        self, node: ast.AST, scope: Scope, seen: tuple[ast.AST, ...] = ()
+        self, node: ast.AST, scope: Scope, seen: set[ast.AST] | None = None
     ) -> list[str]:
         """What an expression may stand for, through imports and plain assignments."""
+        # Each expression is visited once, however often variables feed each other.
+        seen = seen or set()
         if node in seen:
             return []
-        seen = (*seen, node)
+        seen.add(node)
         match node:
             case ast.Name(id=name):
                 if bindings := scope.lookup(name):
@@ -87,7 +89,7 @@ class Source:
                 return self._called(node, scope, seen)
         return []
 
-    def bound(self, binding: Binding, seen: tuple[ast.AST, ...] = ()) -> list[str]:
+    def bound(self, binding: Binding, seen: set[ast.AST] | None = None) -> list[str]:
         if isinstance(binding.value, str):
             return [binding.value]
         return self.places(binding.value, binding.scope, seen) if binding.value else []
@@ -138,9 +140,7 @@ class Source:
             call.func, scope
         )
 
-    def _called(
-        self, call: ast.Call, scope: Scope, seen: tuple[ast.AST, ...]
-    ) -> list[str]:
+    def _called(self, call: ast.Call, scope: Scope, seen: set[ast.AST]) -> list[str]:
         """Calls that name a place with a literal."""
         function = self.places(call.func, scope, seen)
         if "builtins/getattr" in function and (
