@@ -70,8 +70,9 @@ fn all_findings_are_listed_with_their_place_and_what_to_do() {
 
 #[test]
 fn a_needed_file_that_does_not_parse_fails() {
+    let code = by_language("\nfanout ) (", "\nfanout ) (", "\n'./agents/orchestrator/fanout' ) (");
     for file in [source("agents/runtime/probe"), source("probe")] {
-        let output = team_failure(&[(file.clone(), "\nfanout ) (".to_owned())]);
+        let output = team_failure(&[(file.clone(), code.to_owned())]);
         assert!(output.contains(&format!("{file}:2:")), "{output}");
         assert!(output.contains(": parse-error: "), "{output}");
     }
