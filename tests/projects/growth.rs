@@ -164,7 +164,7 @@ fn change_templates(project: &Project) {
     let remark = |text| format!("{text}{gap}{} {UPSTREAM}\n", language.comment);
     edit(&single, &format!("tools/registry.{}", language.extension), &remark);
     edit(&team, &format!("agents/config.{}", language.extension), &remark);
-    edit(&team, language.manifest, &|text| match language.stack {
+    edit(&single, language.manifest, &|text| match language.stack {
         Stack::Rust => format!("{text}\n[package.metadata.upstream]\nnote = \"{UPSTREAM}\"\n"),
         Stack::Python => format!("{text}\n[tool.upstream]\nnote = \"{UPSTREAM}\"\n"),
         _ => text.replacen('{', &format!("{{ \"config\": {{ \"note\": \"{UPSTREAM}\" }},"), 1),

@@ -45,7 +45,7 @@ const RUST: [Starter; 3] = [
     Starter {
         name: "member",
         create: r#"git init mono && cd mono && printf '[workspace]\nresolver = "3"\n' > Cargo.toml \
-            && cargo new --lib crates/other && cargo new crates/ace"#,
+            && cargo new --vcs none --lib crates/other && cargo new --vcs none crates/ace"#,
         folder: "mono/crates/ace",
         commands: &[("cd ../.. && cargo build && cargo run --package ace", "Hello, world!")],
         ..CARGO_BINARY
