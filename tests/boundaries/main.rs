@@ -71,7 +71,7 @@ fn all_findings_are_listed_with_their_place_and_what_to_do() {
 #[test]
 fn a_needed_file_that_does_not_parse_fails() {
     let code = by_language("\nfanout ) (", "\nfanout ) (", "\n'./agents/orchestrator/fanout' ) (");
-    for file in [source("agents/runtime/probe"), source("probe")] {
+    for (file, code) in [(source("agents/runtime/probe"), "\n) ("), (source("probe"), code)] {
         let output = team_failure(&[(file.clone(), code.to_owned())]);
         assert!(output.contains(&format!("{file}:2:")), "{output}");
         assert!(output.contains(": parse-error: "), "{output}");

@@ -31,6 +31,10 @@ pub fn run(rule: &Rule, project: &Project) -> Vec<Finding> {
     // Only a rule over the whole project has enough files to need the shortcut.
     let has_shortcut =
         rule.within.0.is_empty() && rule.packages.0.is_empty() && !rule.modules.0.is_empty();
+    // Every file of the tree must parse, also one that the rule exempts.
+    for file in project.files().filter(|it| rule.within.has(&it.path)) {
+        file.source();
+    }
     let files = project.files();
     let sources: Vec<_> = files
         .filter(|file| rule.covers(module_of(&file.path)))

@@ -52,6 +52,10 @@ function findings(rules, extraFiles) {
       const problem = `no source at ${missing.slice(1)}; correct \`root\` or the rule`;
       throw new CannotCheckError(`${rules.name}: ${rule.name}: ${problem}`);
     }
+    // Every file of the tree must parse, also one that the rule exempts.
+    for (const file of rule.hasShortcut ? [] : project.files) {
+      if (rule.within.has(file)) project.source(file);
+    }
     return [...CHECKS[rule.check](rule, project)];
   });
   const lineOf = ({ file, line, rule }) => `${file}:${line}:${rule}`;

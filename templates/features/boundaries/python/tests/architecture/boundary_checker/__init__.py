@@ -57,6 +57,10 @@ def _findings(rules: RuleFile, project: Project) -> list[Finding]:
                     f"{rules.name}: {rule.name}: no source at {place[1:]}; "
                     "correct `root` or the rule"
                 )
+        # Every file of the tree must parse, also one that the rule exempts.
+        for stem in filter(None, rule.within.stems()):
+            for file in project.files_under(stem):
+                project.source(file)
         found += CHECKS[rule.check](rule, project)
     found += (Finding(*error) for error in project.syntax_errors)
     first_on_line = {(f.file, f.line, f.rule): f for f in sorted(found, reverse=True)}
