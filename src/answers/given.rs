@@ -9,7 +9,11 @@ use crate::yaml::{Document, Node, Shape};
 
 /// Answers in rising precedence.
 #[derive(Debug, Clone, Default)]
-pub struct Given(Vec<Answer>);
+pub struct Given {
+    answers: Vec<Answer>,
+    /// Names with no value. An unknown one may be the rest of `{ budget: 375,000 }`.
+    blanks: Vec<Answer>,
+}
 
 #[derive(Debug, Clone)]
 pub struct Answer {
@@ -51,11 +55,20 @@ impl Given {
                     .help("write one `name: value` on each line, with a space after the colon"));
             }
         };
+        let answer = |name: &str, node, value| Answer {
+            name: name.into(),
+            value,
+            place: Some(document.place_of(node)),
+        };
+        let (blanks, fields): (Vec<_>, Vec<_>) =
+            fields.iter().partition(|(_, node)| matches!(node.shape, Shape::Null));
+        let blanks = blanks
+            .iter()
+            .map(|(name, node)| answer(name, node, Literal::List(Vec::new())))
+            .collect();
         let mut answers: Vec<Answer> = Vec::new();
-        for (name, node) in fields.iter().filter(|(_, node)| !matches!(node.shape, Shape::Null)) {
-            if let Some(twin) =
-                answers.iter().find(|answer| answer.name != *name && same(answer, name))
-            {
+        for (name, node) in fields {
+            if let Some(twin) = answers.iter().find(|answer| same(answer, name)) {
                 return Err(fail(node, format!("`{name}` is already answered as `{}`", twin.name)));
             }
             let value = Literal::of(node).ok_or_else(|| {
@@ -65,28 +78,28 @@ impl Given {
                 )
                 .help("put quotes around text that holds `: ` or starts with `{`")
             })?;
-            answers.push(Answer {
-                name: name.clone(),
-                value,
-                place: Some(document.place_of(node)),
-            });
+            answers.push(answer(name, node, value));
         }
-        Ok(Self(answers))
+        Ok(Self { answers, blanks })
     }
 
     pub fn set(&mut self, name: &str, value: Literal) {
-        self.0.push(Answer { name: name.to_owned(), value, place: None });
+        self.answers.push(Answer { name: name.to_owned(), value, place: None });
     }
 
     /// The answer to `variable`, in any case style, unless that spelling is another variable's.
     pub fn find(&self, variable: &str, all: &[&str]) -> Option<&Answer> {
-        self.0.iter().rev().find(|answer| {
+        self.answers.iter().rev().find(|answer| {
             answer.name == variable || (same(answer, variable) && !all.contains(&&*answer.name))
         })
     }
 
     pub(super) fn unknown<'a>(&'a self, known: &'a [&str]) -> impl Iterator<Item = Error> + 'a {
-        let unknown = self.0.iter().filter(|answer| !known.iter().any(|name| same(answer, name)));
+        let unknown = self
+            .answers
+            .iter()
+            .chain(&self.blanks)
+            .filter(|answer| !known.iter().any(|name| same(answer, name)));
         unknown.map(move |answer| {
             let message = format!("no chosen blueprint has a variable `{}`", answer.name);
             answer.blame(Error::new(message).suggest(&answer.name, known))

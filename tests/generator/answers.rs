@@ -149,7 +149,8 @@ fn an_answers_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_bad_answers_file_is_refused_with_its_line() {
     let sandbox = sandbox();
-    let bad: [(&str, &[u8], &[&str]); 8] = [
+    let bad: [(&str, &[u8], &[&str]); 9] = [
+        ("a.yaml", b"{ budget: 375,000 }", &["`000`", "a.yaml:1"]),
         ("a.yaml", b"ci: yes\nbudget: 5\nci: no\n", &["duplicate key `ci`", "a.yaml:3"]),
         ("a.json", b"{\n\"ci\": true,\n\"ci\": false}", &["duplicate key `ci`", "a.json:3"]),
         ("a.yaml", b"fanOutCap: 2\nfan_out_cap: 3\n", &["already answered", "a.yaml:2"]),

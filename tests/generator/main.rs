@@ -16,5 +16,6 @@ mod rendering;
 mod resolving;
 mod sandbox;
 mod sources;
+mod stored;
 mod terminal;
 mod update;

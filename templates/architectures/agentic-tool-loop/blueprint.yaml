@@ -93,7 +93,7 @@ reserved:
     why: would be a module inside one of its own name, which Clippy refuses
   - variable: tools
     names: [current-time, index, list-files, mcp, read-file, registry, search-files, spec, submit-plan,
-            submit-report, types, write-note]
+            submit-report, tests, types, write-note]
     why: is taken by the tool loop
 
 files:

@@ -39,8 +39,8 @@ variables:
 
 reserved:
   - variable: workers
-    names: [index, registry]
-    why: is taken by the worker registry
+    names: [index, registry, tests]
+    why: is taken in the workers folder
   - variable: workers
     when: stack == 'rust'
     names: [worker, workers]

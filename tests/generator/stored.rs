@@ -1,0 +1,57 @@
+//! What an earlier release stored opens whole in this one. The fixtures are never edited.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::sandbox::{CHECKOUT, Sandbox};
+
+fn fixture(name: &str) -> PathBuf {
+    [CHECKOUT, "tests/generator/fixtures/format-1", name].iter().collect()
+}
+
+#[test]
+fn a_recorded_team_updates_to_todays_blueprints() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("team/mine.txt", "mine");
+    sandbox.copy(fixture("team"), "team/.groundplan");
+    // The project as it was, read without the code under test.
+    let (mut files, mut path) = (BTreeMap::<String, String>::new(), String::new());
+    for line in sandbox.read("team/.groundplan/rendered.txt").lines().skip(1) {
+        match line[3..].split_at(1) {
+            ("=", heading) => path = format!("team/{}", heading.split_once(' ').unwrap().1),
+            ("|", text) => files.get_mut(&path).unwrap().extend([text, "\n"]),
+            (sign, _) => assert_eq!(sign, "+"),
+        }
+        files.entry(path.clone()).or_default();
+    }
+    files.iter().for_each(|(path, text)| sandbox.write(path, text));
+
+    sandbox.ok("-C team update");
+    sandbox.ok("-C team update --check");
+    let answers = "--set workers=research,review --set fanOutCap=7";
+    sandbox.ok(&format!("new fresh/team --stack python --arch multi-agent --no-git {answers}"));
+    sandbox.write("fresh/team/mine.txt", "mine");
+    let [updated, fresh] = ["team", "fresh/team"].map(|project| {
+        sandbox.delete(&format!("{project}/.groundplan"));
+        // It keeps dependencies that are no longer needed.
+        sandbox.delete(&format!("{project}/pyproject.toml"));
+        sandbox.files(project)
+    });
+    assert!(updated == fresh);
+}
+
+#[test]
+fn an_adopted_project_still_knows_what_was_the_users() {
+    let sandbox = Sandbox::empty();
+    sandbox.copy(fixture("adopted"), "old");
+    sandbox.ok("blueprint test old/bp");
+    sandbox.ok("-C old/app update");
+    sandbox.ok("-C old/app update --set version=2");
+    assert_eq!(sandbox.read("old/app/crlf"), "a\r\n2");
+    sandbox.ok("-C old/app remove kinds");
+    sandbox.delete("old/app/.groundplan");
+    assert!(sandbox.files("old/app").keys().eq(["equal", "list", "package.json"]));
+    assert_eq!(sandbox.read("old/app/list"), "mine\nboth\n");
+    let manifest = sandbox.read("old/app/package.json");
+    assert!(manifest.contains("private") && !manifest.contains("scripts"), "{manifest}");
+}
