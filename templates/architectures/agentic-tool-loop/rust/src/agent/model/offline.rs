@@ -14,6 +14,7 @@ const KEY_WORDS: usize = 3;
 const QUOTES: usize = 2;
 const QUOTE_LINES: usize = 3;
 const QUOTE_CHARS: usize = 300;
+const PROSE: [&str; 3] = [".md", ".rst", ".txt"];
 const COMMON_WORDS: &str = "about all and any are can did does each find for from has have how \
     into its many much not our say says should tell than that the their them there these they \
     this was were what when where which who why will with would you your";
@@ -118,6 +119,14 @@ impl<'a> Hit<'a> {
         Some(Self { path, line, text })
     }
 
+    /// A statement beats a question. Then key words count, and prose counts as one more.
+    fn merit(&self, words: &[String]) -> (bool, usize) {
+        let text = self.text.to_lowercase();
+        let found = words.iter().filter(|word| text.contains(*word)).count();
+        let is_prose = PROSE.iter().any(|ending| self.path.ends_with(ending));
+        (!text.contains('?'), found + usize::from(is_prose))
+    }
+
     /// Quotes the rest of the paragraph from `page`, which starts at this hit, if it was read.
     fn quote(&self, page: Option<&str>) -> Quote {
         let lines = page.unwrap_or(self.text).lines().map(str::trim);
@@ -137,10 +146,7 @@ fn best_hits<'a>(conversation: &'a Conversation, words: &[String]) -> Vec<Hit<'a
         .flat_map(str::lines)
         .filter_map(Hit::parse)
         .collect();
-    hits.sort_by_cached_key(|hit| {
-        let text = hit.text.to_lowercase();
-        Reverse(words.iter().filter(|word| text.contains(*word)).count())
-    });
+    hits.sort_by_cached_key(|hit| Reverse(hit.merit(words)));
     let mut files = std::collections::HashSet::new();
     hits.retain(|hit| files.insert(hit.path));
     hits.truncate(QUOTES);
