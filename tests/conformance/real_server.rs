@@ -32,8 +32,11 @@ fn it_answers_and_never_counts_more_than_was_reserved() {
             ("non-ASCII", Scenario::agent(protocol).goal("𒀀ꙮ🦀".repeat(200))),
             ("team", Scenario::team(protocol)),
         ] {
-            let run =
-                scenario.set("AGENT_MAX_OUTPUT_TOKENS", 64).model_at(server_url()).run(no_model);
+            let run = scenario
+                .set("AGENT_MAX_OUTPUT_TOKENS", 64)
+                .slow_model()
+                .model_at(server_url())
+                .run(no_model);
 
             let sizes =
                 |turn: &Value| (number(&turn["input_tokens"]), number(&turn["reserved_input"]));
@@ -77,6 +80,7 @@ fn it_accepts_a_history_of_tool_calls_and_counts_it_within_the_bound() {
         let counts = Arc::new(Mutex::new(Vec::new()));
         let counted = Arc::clone(&counts);
         let scenario = Scenario::agent(protocol)
+            .slow_model()
             .set("AGENT_TOOL_RESULT_CHAR_LIMIT", 1200)
             .file("digits.txt", "31415926".repeat(200))
             .file("dense.txt", dense_text());

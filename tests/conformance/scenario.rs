@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -41,6 +42,7 @@ pub struct Scenario {
     bytes_per_token: u64,
     elsewhere: Option<String>,
     url_ending: &'static str,
+    deadline: Duration,
     expected: Expectations,
 }
 
@@ -62,6 +64,7 @@ impl Scenario {
             bytes_per_token: 3,
             elsewhere: None,
             url_ending: "",
+            deadline: RUN_DEADLINE,
             expected: Expectations {
                 team,
                 budget: if team { 375_000 } else { 200_000 },
@@ -154,6 +157,11 @@ impl Scenario {
         Self { url_ending: "/", ..self }
     }
 
+    /// A real model on a CPU takes minutes over a long prompt.
+    pub fn slow_model(self) -> Self {
+        Self { deadline: 10 * RUN_DEADLINE, ..self }.set("AGENT_REQUEST_TIMEOUT_SECONDS", 1800)
+    }
+
     /// The project may count attempts that the scripted server never sees or finishes.
     pub fn losing_attempts(mut self) -> Self {
         self.expected.every_attempt_arrives = false;
@@ -194,7 +202,14 @@ impl Scenario {
         self.command.env("ANTHROPIC_BASE_URL", format!("{url}{ending}"));
         self.command.env("OPENAI_BASE_URL", format!("{url}/v1{ending}"));
         let process = Running::start_with_stderr(self.command.args(args).args(&self.flags), stderr);
-        Started { process, server, trace: self.trace(), root: self.root, expected: self.expected }
+        Started {
+            process,
+            server,
+            trace: self.trace(),
+            deadline: self.deadline,
+            root: self.root,
+            expected: self.expected,
+        }
     }
 }
 
@@ -202,13 +217,14 @@ pub struct Started {
     pub process: Running,
     pub trace: PathBuf,
     server: Server,
+    deadline: Duration,
     root: TempDir,
     expected: Expectations,
 }
 
 impl Started {
     pub fn output(&mut self) -> (Finished, Vec<Exchange>) {
-        let finished = self.process.wait(RUN_DEADLINE);
+        let finished = self.process.wait(self.deadline);
         let violations = self.server.violations();
         assert!(violations.is_empty(), "{violations:#?}\n{finished}");
         (finished, self.server.exchanges())
