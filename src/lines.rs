@@ -40,35 +40,33 @@ pub fn append(last: &str, current: &str, new: &str, claimed: &mut BTreeSet<Strin
     let [last, plain, new] = [last, current, new].map(Style::strip);
     let (in_last, in_new) = (line_set(&last), line_set(&new));
     let mut lines: Vec<Option<&str>> = plain.split_inclusive('\n').map(Some).collect();
-    let places: HashMap<&str, usize> = plain.lines().map(str::trim_end).zip(0..).collect();
-
-    for lost in in_last.difference(&in_new) {
-        if let (false, Some(&place)) = (claimed.remove(*lost), places.get(lost)) {
-            lines[place] = None;
+    let keys: Vec<&str> = plain.lines().map(str::trim_end).collect();
+    let present: HashSet<&str> = keys.iter().copied().collect();
+    let ours =
+        last.lines().map(str::trim_end).filter(|line| !line.is_empty() && !claimed.contains(*line));
+    let mut places = HashMap::new();
+    for (line, place) in locate(&ours.collect::<Vec<_>>(), &keys) {
+        match in_new.contains(line) {
+            true => _ = places.insert(line, place),
+            false => lines[place] = None,
         }
     }
-    // A blank line that set our lines off goes with them.
-    let is_blank = |line: &Option<&str>| line.is_some_and(|line| line.trim().is_empty());
-    let tail = lines.iter().rev().take_while(|line| line.is_none() || is_blank(line)).count();
-    let tail = lines.len() - tail;
-    if lines.last() == Some(&None) {
-        lines[tail..].fill(None);
-    }
+    claimed.retain(|line| in_new.contains(line.as_str()));
+    close_gaps(&mut lines);
 
     // A new line goes after the line of ours that it follows in the render, or else at the end.
     let mut gained: HashMap<usize, Vec<&str>> = HashMap::new();
     let (mut place, mut follows_blank) = (lines.len(), false);
     for line in new.lines() {
         let key = line.trim_end();
-        match (places.get(key), in_last.contains(key)) {
+        match (present.contains(key), in_last.contains(key)) {
             _ if key.is_empty() => {}
-            (Some(&found), true) if !claimed.contains(key) => place = found + 1,
-            (Some(_), false) => _ = claimed.insert(key.to_owned()),
-            (None, false) => {
+            (_, true) => place = places.get(key).map_or(place, |found| found + 1),
+            (true, false) => _ = claimed.insert(key.to_owned()),
+            (false, false) => {
                 let here = gained.entry(place).or_default();
                 here.extend(follows_blank.then_some("").into_iter().chain([line]));
             }
-            _ => {}
         }
         follows_blank = key.is_empty();
     }
@@ -86,6 +84,37 @@ pub fn append(last: &str, current: &str, new: &str, claimed: &mut BTreeSet<Strin
         text.push_str(line.unwrap_or_default());
     }
     Style::of(current).apply(text)
+}
+
+/// Finds our lines among `lines`. One that stands there twice, such as a code fence, is taken for
+/// ours only next to another of ours.
+fn locate<'a>(ours: &[&'a str], lines: &[&str]) -> Vec<(&'a str, usize)> {
+    let filled: Vec<usize> = (0..lines.len()).filter(|at| !lines[*at].is_empty()).collect();
+    let mut only: HashMap<&str, Option<usize>> = HashMap::new();
+    for (rank, &at) in filled.iter().enumerate() {
+        only.entry(lines[at]).and_modify(|rank| *rank = None).or_insert(Some(rank));
+    }
+    let mut ranks: Vec<Option<usize>> = ours.iter().map(|line| *only.get(line)?).collect();
+    let forwards = (1..ours.len()).map(|index| (index, index - 1, 1));
+    let backwards = (1..ours.len()).rev().map(|index| (index - 1, index, -1));
+    for (index, neighbour, step) in forwards.chain(backwards) {
+        let beside = ranks[neighbour].and_then(|rank| rank.checked_add_signed(step));
+        let is_there = |rank: &usize| filled.get(*rank).is_some_and(|at| lines[*at] == ours[index]);
+        ranks[index] = ranks[index].or(beside.filter(is_there));
+    }
+    ours.iter().zip(ranks).filter_map(|(line, rank)| Some((*line, filled[rank?]))).collect()
+}
+
+/// Takes away each blank line that set off lines which are now gone.
+fn close_gaps(lines: &mut [Option<&str>]) {
+    let (mut is_gap, mut is_gone) = (true, false);
+    for line in lines.iter_mut().rev() {
+        match line.map(str::trim) {
+            None => is_gone = true,
+            Some("") if is_gap && is_gone => *line = None,
+            Some(text) => (is_gap, is_gone) = (text.is_empty(), false),
+        }
+    }
 }
 
 fn line_set(text: &str) -> HashSet<&str> {

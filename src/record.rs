@@ -80,7 +80,11 @@ impl Record {
     pub fn parse(document: &Document) -> Result<Self> {
         let mend = |error: Error| error.help("mend it, or restore it from version control");
         // A union merge of two changed answers leaves a key twice, which only the outline notices.
-        document.outline().map_err(mend)?;
+        document.outline().map_err(|mut error| {
+            error.problems[0].help =
+                Some("if a merge left two values here, keep the one you want".into());
+            error
+        })?;
         if document.parse::<FormatOnly>().map_err(mend)?.0.format > FORMAT {
             return Err(Error::new("a newer groundplan wrote this project's record")
                 .at(document.place("format"))

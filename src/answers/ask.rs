@@ -41,8 +41,8 @@ fn ask_once<'a>(
     };
     let preset = default.and_then(|default| check(default).ok()).unwrap_or_default();
     let is_preset = |choice: &Choice| match &preset {
-        Value::Array(items) => items.iter().any(|item| *item == *choice.value),
-        single => *single == *choice.value,
+        Value::Array(items) => items.contains(&choice.typed()),
+        single => *single == choice.typed(),
     };
     let offer = |choice: &'a Choice| Offer {
         name: &choice.value,

@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::prompter::Prompter;
 use crate::resolve::Selection;
-use crate::template::{Context, condition};
+use crate::template::{self, Context, condition};
 
 pub type Values = BTreeMap<String, Value>;
 
@@ -176,14 +176,23 @@ impl Questions<'_> {
         context: impl Fn() -> &'c Context,
     ) -> Result<Option<Literal>> {
         let render = |text: &String| match home {
-            Some((entry, _)) if crate::template::has_tags(text) => {
+            Some((entry, _)) if template::has_tags(text) => {
                 entry.engine().field(text, context()).map(Into::into)
             }
             _ => Ok(text.clone()),
         };
         Ok(match &variable.default {
             None => None,
-            Some(Literal::Scalar(text)) => Some(Literal::Scalar(render(text)?)),
+            Some(Literal::Scalar(text)) => Some(Literal::Scalar(match template::tags(text)[..] {
+                // A lone expression may itself be a list.
+                [(0, tag)] if tag == text && variable.is_list() => {
+                    let value = tag.trim_matches(['{', '}']);
+                    render(&format!(
+                        "{{{{ ({value}) if ({value}) is string else ({value}) | join(',') }}}}"
+                    ))?
+                }
+                _ => render(text)?,
+            })),
             Some(Literal::List(items)) => {
                 Some(Literal::List(items.iter().map(render).collect::<Result<_>>()?))
             }

@@ -2,7 +2,7 @@
 
 use serde_json::{Number, Value};
 
-use crate::blueprint::{Literal, Variable, VariableType};
+use crate::blueprint::{Choice, Literal, Variable, VariableType};
 use crate::error::{Error, Result, listed};
 
 pub fn check(variable: &Variable, literal: &Literal) -> Result<Value> {
@@ -18,7 +18,7 @@ pub fn check(variable: &Variable, literal: &Literal) -> Result<Value> {
         (VariableType::String, Literal::Scalar(text)) => string(variable, text),
         (VariableType::Number, Literal::Scalar(text)) => number(variable, text.trim()),
         (VariableType::Boolean, Literal::Scalar(text)) => boolean(text.trim()),
-        (VariableType::Select, Literal::Scalar(text)) => choice(variable, text).map(Value::from),
+        (VariableType::Select, Literal::Scalar(text)) => choice(variable, text),
     };
     value.map_err(|why: String| Error::new(format!("`{}` {why}", variable.name)))
 }
@@ -57,10 +57,10 @@ fn string(variable: &Variable, text: &str) -> Checked<Value> {
     if !within(variable, text.chars().count() as f64) {
         return Err(format!("must have{} characters", bounds(variable)));
     }
-    matching(variable, text).map(Value::from)
+    matching(variable, text)
 }
 
-fn matching(variable: &Variable, text: &str) -> Checked<String> {
+fn matching(variable: &Variable, text: &str) -> Checked<Value> {
     // YAML versions disagree on whether Unicode's own separators end a line.
     let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
     if text.chars().any(|c| is_unsafe(c) && !matches!(c, '\n' | '\r' | '\t')) {
@@ -70,7 +70,7 @@ fn matching(variable: &Variable, text: &str) -> Checked<String> {
         (Some(compiled), Some(pattern)) if !compiled.is_match(text) => {
             Err(format!("must match `{pattern}`, and {text:?} does not"))
         }
-        _ => Ok(text.to_owned()),
+        _ => Ok(text.into()),
     }
 }
 
@@ -109,12 +109,13 @@ fn boolean(text: &str) -> Checked<Value> {
     }
 }
 
-fn choice(variable: &Variable, text: &str) -> Checked<String> {
-    let values = || variable.choices.iter().map(|choice| &choice.value);
-    let exact = values().find(|value| *value == text);
-    let loose = || values().find(|value| value.eq_ignore_ascii_case(text.trim()));
-    let refusal = || format!("must be one of {}, not `{text}`", listed(values()));
-    exact.or_else(loose).cloned().ok_or_else(refusal)
+fn choice(variable: &Variable, text: &str) -> Checked<Value> {
+    let choices = || variable.choices.iter();
+    let exact = choices().find(|choice| choice.value == text);
+    let loose = || choices().find(|choice| choice.value.eq_ignore_ascii_case(text.trim()));
+    let refusal =
+        || format!("must be one of {}, not `{text}`", listed(choices().map(|c| &c.value)));
+    exact.or_else(loose).map(Choice::typed).ok_or_else(refusal)
 }
 
 fn list(variable: &Variable, literal: &Literal) -> Checked<Value> {
@@ -125,8 +126,12 @@ fn list(variable: &Variable, literal: &Literal) -> Checked<Value> {
     let check = if variable.kind == VariableType::List { matching } else { choice };
     let mut items = typed.iter().map(|item| check(variable, item)).collect::<Checked<Vec<_>>>()?;
     if variable.kind == VariableType::Multiselect {
-        let values = variable.choices.iter().map(|choice| choice.value.clone());
-        items = values.filter(|value| items.contains(value)).collect();
+        items = variable
+            .choices
+            .iter()
+            .map(Choice::typed)
+            .filter(|value| items.contains(value))
+            .collect();
     }
     if items.is_empty() && variable.required == Some(true) {
         return Err("must not be empty".into());

@@ -6,10 +6,10 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::Subject;
-use super::usage::{Origin, Usage};
+use super::usage::{Comparison, Origin, Usage};
 use crate::answers;
-use crate::blueprint::{Blueprint, GIVEN_NAMES, Kind, NAME_VARIABLE, Variable};
-use crate::catalogue::{Catalogue, Entry, Folder};
+use crate::blueprint::{Blueprint, Choice, GIVEN_NAMES, Kind, Literal, NAME_VARIABLE, Variable};
+use crate::catalogue::{Catalogue, Entry, Folder, Store};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::render::rules::{self, Matcher};
@@ -22,7 +22,7 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
         Ok(subject) => (subject.catalogue, subject.store, None),
         // One blueprint that does not parse must not hide the problems of the others.
         Err(error) if error.problems.iter().all(|problem| problem.place.is_some()) => {
-            (Catalogue::open(sources)?, crate::catalogue::Store::at(folder), Some(error))
+            (Catalogue::open(sources)?, Store::at(folder), Some(error))
         }
         Err(error) => return Err(error),
     };
@@ -213,6 +213,17 @@ fn name_faults(entry: &Entry, needed: &[&Entry], usage: &Usage) -> Vec<Error> {
             }
             None => Vec::new(),
         };
+        let is_not_text =
+            |choice: &&Choice| choice.value == comparison.text && !choice.typed().is_string();
+        if let Some(choice) =
+            variable.iter().flat_map(|variable| &variable.choices).find(is_not_text)
+        {
+            let message = format!(
+                "the choice {} of `{}` is not text: drop the quotes",
+                choice.value, comparison.name
+            );
+            faults.push(Error::new(message).at(comparison.place.clone()));
+        }
         if !choices.is_empty()
             && !comparison.text.is_empty()
             && !choices.contains(&&*comparison.text)
@@ -227,7 +238,7 @@ fn name_faults(entry: &Entry, needed: &[&Entry], usage: &Usage) -> Vec<Error> {
 }
 
 /// A shared partial may well ask about stacks that this blueprint does not serve.
-fn is_field(comparison: &super::usage::Comparison, entry: &Entry) -> bool {
+fn is_field(comparison: &Comparison, entry: &Entry) -> bool {
     comparison.place.as_ref().is_some_and(|place| place.file == entry.document.name())
 }
 
@@ -239,9 +250,7 @@ fn variable_faults(entry: &Entry, is_read: impl Fn(&str) -> bool) -> Vec<Error> 
             let message = format!("the variable `{name}` is unused");
             faults.push(entry.fault(&format!("variables.{index}.name"), message));
         }
-        let plain = |default: &&crate::blueprint::Literal| {
-            !default.parts().iter().any(|p| template::has_tags(p))
-        };
+        let plain = |default: &&Literal| !default.parts().iter().any(|p| template::has_tags(p));
         if let Some(Err(error)) =
             variable.default.as_ref().filter(plain).map(|d| answers::check_value(variable, d))
         {

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Number;
+use serde_json::{Number, Value};
 
 use super::Blueprint;
 use crate::error::Result;
@@ -63,6 +63,9 @@ pub enum Literal {
 #[derive(Debug, Clone, Serialize)]
 pub struct Choice {
     pub value: String,
+    /// Whether it was written with no quotes, as a number or a boolean.
+    #[serde(skip)]
+    is_bare: bool,
     pub label: Option<String>,
 }
 
@@ -70,7 +73,7 @@ pub struct Choice {
 #[serde(deny_unknown_fields)]
 struct LabelledChoice {
     #[schemars(with = "Literal")]
-    value: String,
+    value: Box<Choice>,
     label: Option<String>,
 }
 
@@ -86,6 +89,15 @@ impl Variable {
     pub fn compiled_pattern(&self) -> Option<std::result::Result<regex_lite::Regex, String>> {
         let whole = format!("^(?:{})$", self.pattern.as_ref()?);
         Some(regex_lite::Regex::new(&whole).map_err(|cause| cause.to_string()))
+    }
+}
+
+impl Choice {
+    /// What templates see. `3.10` stays text, since the number would lose its spelling.
+    pub fn typed(&self) -> Value {
+        let bare = self.value.parse::<Value>().ok().filter(|_| self.is_bare);
+        bare.filter(|bare| bare.is_boolean() || bare.is_i64())
+            .unwrap_or_else(|| self.value.as_str().into())
     }
 }
 
@@ -135,6 +147,7 @@ pub fn restore_spelling(blueprint: &mut Blueprint) -> Result<()> {
         }
         for (choice, Choice { value, .. }) in variable.choices.iter_mut().enumerate() {
             restore(value, format!("variables.{index}.choices.{choice}"))?;
+            restore(value, format!("variables.{index}.choices.{choice}.value"))?;
         }
     }
     Ok(())
@@ -142,6 +155,7 @@ pub fn restore_spelling(blueprint: &mut Blueprint) -> Result<()> {
 
 /// Any of the shapes that a default or a choice comes in. An untagged enum would lose the line.
 enum Written {
+    Bare(String),
     Literal(Literal),
     Labelled(LabelledChoice),
 }
@@ -151,7 +165,7 @@ struct WrittenVisitor;
 macro_rules! visit_as_text {
     ($($visit:ident($type:ty) $format:literal),*) => {$(
         fn $visit<E: de::Error>(self, value: $type) -> std::result::Result<Written, E> {
-            Ok(Written::Literal(Literal::Scalar(format!($format, value))))
+            Ok(Written::Bare(format!($format, value)))
         }
     )*};
 }
@@ -164,8 +178,12 @@ impl<'de> Visitor<'de> for WrittenVisitor {
     }
 
     visit_as_text! {
-        visit_str(&str) "{}", visit_bool(bool) "{}", visit_i64(i64) "{}", visit_u64(u64) "{}",
+         visit_bool(bool) "{}", visit_i64(i64) "{}", visit_u64(u64) "{}",
         visit_i128(i128) "{}", visit_u128(u128) "{}", visit_f64(f64) "{:?}"
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<Written, E> {
+        Ok(Written::Literal(Literal::Scalar(text.into())))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> std::result::Result<Written, A::Error> {
@@ -181,6 +199,7 @@ impl<'de> Visitor<'de> for WrittenVisitor {
 impl<'de> Deserialize<'de> for Literal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         match deserializer.deserialize_any(WrittenVisitor)? {
+            Written::Bare(text) => Ok(Self::Scalar(text)),
             Written::Literal(literal) => Ok(literal),
             Written::Labelled(_) => Err(de::Error::custom("expected a value or a list")),
         }
@@ -190,8 +209,11 @@ impl<'de> Deserialize<'de> for Literal {
 impl<'de> Deserialize<'de> for Choice {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         match deserializer.deserialize_any(WrittenVisitor)? {
-            Written::Literal(Literal::Scalar(value)) => Ok(Self { value, label: None }),
-            Written::Labelled(LabelledChoice { value, label }) => Ok(Self { value, label }),
+            Written::Literal(Literal::Scalar(value)) => {
+                Ok(Self { value, is_bare: false, label: None })
+            }
+            Written::Bare(value) => Ok(Self { value, is_bare: true, label: None }),
+            Written::Labelled(LabelledChoice { value, label }) => Ok(Self { label, ..*value }),
             Written::Literal(_) => Err(de::Error::custom("expected a value or `{value, label}`")),
         }
     }

@@ -8,12 +8,14 @@ use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result};
 use crate::layout::{Language, Layout};
 use crate::manifest::{self, Format};
+use crate::plan::Plan;
 use crate::prompter::Prompter;
 use crate::reconcile::{self, Existing, Rules};
 use crate::record::Record;
-use crate::render::{self, Layers, Render};
+use crate::render::{self, Items, Layers, Render};
 use crate::resolve::Selection;
 use crate::template::Context;
+use crate::tree::TreePath;
 use crate::trust;
 
 /// All that a project is a function of.
@@ -52,7 +54,7 @@ impl Staged<'_> {
         options: &Options,
     ) -> Result<Outcome> {
         let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers } = self;
-        let Layers { layers, layout, context } = layers;
+        let Layers { layers, layout, context, items } = layers;
         let render = render::combine(layers)?;
         let recorded = existing.as_ref().and_then(|project| project.record);
         if recorded
@@ -83,6 +85,9 @@ impl Staged<'_> {
         let mut plan = reconcile::reconcile(existing, &record, render, rules)?;
         read_by_git.retain(|path| plan.changes.iter().any(|change| change.path == *path));
         plan.notices.extend(answers.notices);
+        if recorded.is_some() {
+            plan.notices.extend(items_without_files(root, selection, &items, &plan));
+        }
         plan.notices.extend(unused.into_iter().filter(|_| !options.sources.is_empty()));
         Ok(Outcome {
             root: root.to_owned(),
@@ -114,6 +119,26 @@ fn next_steps(added: &[&Entry], context: &Context) -> Result<Vec<String>> {
         }
     }
     Ok(steps)
+}
+
+/// Deleting a worker's files by hand leaves it in the registry, and so can a merge of two branches.
+fn items_without_files(
+    root: &Path,
+    selection: &Selection,
+    items: &Items,
+    plan: &Plan,
+) -> Vec<String> {
+    let variables = || selection.entries.iter().flat_map(|entry| &entry.variables);
+    let is_there = |path: &TreePath| {
+        path.below(root).exists() || plan.changes.iter().any(|change| change.path == *path)
+    };
+    let notice = |((list, item), paths): (&(String, String), &Vec<TreePath>)| {
+        let word = variables().find(|variable| variable.name == *list)?.add_as.as_ref()?;
+        let advice = format!("run `groundplan remove {word} {item}`");
+        (!paths.iter().any(is_there))
+            .then(|| format!("the {word} `{item}` has none of its files; {advice}"))
+    };
+    items.iter().filter_map(notice).collect()
 }
 
 /// A package cannot depend on another of its own name.

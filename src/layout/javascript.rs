@@ -15,8 +15,15 @@ pub fn read(files: Files, manifest: &Value, layout: &mut Layout) -> Result<()> {
         layout.module = case::snake(layout.short_name());
     }
     let declared = manifest["packageManager"].as_str().and_then(|pinned| pinned.split('@').next());
-    let in_use =
-        |(lockfile, manager): &&(&str, &str)| declared == Some(manager) || files.has(lockfile);
+    // A member of a workspace has its lockfile some folders up.
+    let has_lockfile = |top: &&str| {
+        let names = LOCKFILES.iter().map(|(name, _)| *name).chain(["package-lock.json"]);
+        names.into_iter().any(|name| files.has(&format!("{top}{name}")))
+    };
+    let top = ["", "../", "../../", "../../../"].into_iter().find(has_lockfile).unwrap_or_default();
+    let in_use = |(lockfile, manager): &&(&str, &str)| {
+        declared == Some(manager) || files.has(&format!("{top}{lockfile}"))
+    };
     if let Some((_, manager)) = LOCKFILES.iter().find(in_use) {
         layout.package_manager = (*manager).to_owned();
     }

@@ -17,12 +17,31 @@ pub fn read(files: Files, manifest: &Value, layout: &mut Layout) {
     let packaged = tool["uv"]["package"].as_bool().or(tool["poetry"]["package-mode"].as_bool());
     layout.has_build_system = packaged.unwrap_or(manifest["build-system"].is_object());
 
-    let declared = tool["uv"]["build-backend"]["module-name"].as_str();
-    let declared = declared.or(tool["poetry"]["packages"][0]["include"].as_str());
+    let poetry = &tool["poetry"]["packages"][0];
+    let hatch = tool["hatch"]["build"]["targets"]["wheel"]["packages"][0].as_str();
+    let (hatch_parent, hatch_module) =
+        hatch.map(|path| path.rsplit_once('/').unwrap_or(("", path))).unzip();
+    let declared = tool["uv"]["build-backend"]["module-name"]
+        .as_str()
+        .or(poetry["include"].as_str())
+        .or(hatch_module);
     let module = declared
         .map_or_else(|| layout.name.to_lowercase().replace(['-', '.', ' '], "_"), str::to_owned);
+
+    let own_parent = hatch_parent
+        .or(poetry["from"].as_str())
+        .or(tool["setuptools"]["packages"]["find"]["where"][0].as_str())
+        .or(tool["uv"]["build-backend"]["module-root"].as_str())
+        .map(|parent| {
+            if matches!(parent, "" | ".") {
+                String::new()
+            } else {
+                format!("{}/", parent.trim_end_matches('/'))
+            }
+        });
     // With no build system nothing puts `src` on the import path.
-    let parents: &[&str] = if layout.has_build_system { &["src/", ""] } else { &[""] };
+    let usual = if layout.has_build_system { ["src/", ""] } else { ["", "src/"] };
+    let parents: Vec<&str> = own_parent.as_deref().into_iter().chain(usual).collect();
     let (parent, module) = parents
         .iter()
         .find(|parent| is_package(files, parent, &module))

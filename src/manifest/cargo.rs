@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dependencies::{self, Dependency, Dialect};
-use super::edit::{Edit, Step, dotted, steps};
+use super::edit::{Edit, Step, below, dotted, steps};
 use super::npm;
 use crate::error::{Error, Result};
 
@@ -46,9 +46,17 @@ impl Dialect for Cargo<'_> {
         npm::ranges_overlap(&as_npm_range(one), &as_npm_range(other))
     }
 
+    /// Build scripts have crates of their own, and a renamed crate may be another major version.
+    fn concerns(&self, present: &Dependency, wanted: &Dependency) -> bool {
+        let for_build = |entry: &Dependency| entry.section().last() == Some(&TABLES[2].into());
+        let ranges = present.range.as_ref().zip(wanted.range.as_ref());
+        for_build(present) == for_build(wanted)
+            && (is_same_name(present, wanted) || ranges.is_none_or(|(a, b)| self.overlap(a, b)))
+    }
+
     fn serves(&self, present: &Dependency, wanted: &Dependency) -> Result<bool> {
         let (name, section) = (&present.name, dotted(present.section()));
-        if name.replace('_', "-") != wanted.name.replace('_', "-") {
+        if !is_same_name(present, wanted) {
             return Err(Error::new(format!("`{}` is in `{section}` as `{name}`", wanted.name))
                 .help(format!("cargo allows one name for it: rename it to `{}`", wanted.name)));
         }
@@ -86,8 +94,20 @@ impl Dialect for Cargo<'_> {
         more: &[String],
     ) -> Vec<Edit> {
         let range = range_of.and_then(|wanted| wanted.range.as_deref());
-        dependencies::amend_entry(present, range, "features", more)
+        // Naming `default` as a feature fails for a crate that has none.
+        let (default, named): (Vec<_>, Vec<_>) = more.iter().cloned().partition(|f| f == "default");
+        let mut edits = dependencies::amend_entry(present, range, "features", &named);
+        edits.extend(
+            default
+                .first()
+                .map(|_| Edit::Set(below(&present.path, "default-features"), true.into())),
+        );
+        edits
     }
+}
+
+fn is_same_name(one: &Dependency, other: &Dependency) -> bool {
+    one.name.replace('_', "-") == other.name.replace('_', "-")
 }
 
 /// Cargo's ranges are npm's, but for commas and an implied caret.

@@ -51,6 +51,16 @@ pub trait Dialect {
         Ok(true)
     }
 
+    /// Whether two entries of one package have to agree at all.
+    fn concerns(&self, _present: &Dependency, _wanted: &Dependency) -> bool {
+        true
+    }
+
+    /// Refuses a manifest of the user's that has no place for `wanted`.
+    fn check_room(&self, _manifest: &Value, _wanted: &Dependency) -> Result<()> {
+        Ok(())
+    }
+
     /// Adds `wanted`. `elsewhere` is the same package in a place that does not serve.
     fn add(&self, manifest: &Value, wanted: &Dependency, elsewhere: Option<&Dependency>) -> Edit;
 
@@ -117,13 +127,31 @@ pub fn merge(
     let [in_last, in_current, in_new] = [&last_all, &current_all, &new_all].map(|all| by_id(all));
     let mut errors = Vec::new();
     for wanted in &new_all {
-        let former = in_last.get(&*wanted.id).map(Vec::as_slice).unwrap_or_default();
-        let mut former = former.iter().filter(|was| was.section() == wanted.section());
-        if former.clone().any(|was| was.value == wanted.value) {
+        let formers = of(&in_last, wanted);
+        let is_here = |was: &&&Dependency| was.section() == wanted.section();
+        if formers.iter().filter(is_here).any(|was| was.value == wanted.value) {
             continue;
         }
-        let present = in_current.get(&*wanted.id).map(Vec::as_slice).unwrap_or_default();
-        errors.extend(meet(dialect, current, former.next().copied(), present, wanted, out).err());
+        let has_left =
+            |was: &&&Dependency| of(&in_new, was).iter().all(|now| now.section() != was.section());
+        let former = formers.iter().find(is_here).or(formers.iter().find(has_left)).copied();
+        let mut present = of(&in_current, wanted).to_vec();
+        present.retain(|present| dialect.concerns(present, wanted));
+        let is_ours = |present: &&&Dependency| {
+            former
+                .is_some_and(|was| was.section() == present.section() && was.value == present.value)
+                && !out.result.claimed.contains(&claim(&wanted.id))
+        };
+        match present.iter().find(is_ours) {
+            Some(ours) if ours.section() == wanted.section() => {
+                out.edits.push(Edit::SetDependency(ours.path.clone(), wanted.value.clone()));
+            }
+            Some(ours) => {
+                out.edits
+                    .extend([Edit::Remove(ours.path.clone()), dialect.add(current, wanted, None)]);
+            }
+            None => errors.extend(meet(dialect, current, former, &present, wanted, out).err()),
+        }
     }
     for id in last_all.iter().map(|was| &*was.id).filter(|id| !in_new.contains_key(id)) {
         let was_the_users = out.result.claimed.remove(&claim(id));
@@ -153,8 +181,18 @@ fn meet(
             serving.push(*candidate);
         }
     }
-    serving.sort_by_key(|present| present.section() != wanted.section());
+    let fits = |present: &Dependency| {
+        present
+            .range
+            .as_ref()
+            .zip(wanted.range.as_ref())
+            .is_none_or(|(has, needs)| dialect.overlap(has, needs))
+    };
+    serving.sort_by_key(|present| (!fits(present), present.section() != wanted.section()));
     let Some(&present) = serving.first().or(candidates.first()) else {
+        if out.author == Author::User {
+            dialect.check_room(manifest, wanted)?;
+        }
         out.edits.push(dialect.add(manifest, wanted, None));
         return Ok(());
     };
@@ -166,7 +204,7 @@ fn meet(
         && !out.result.claimed.contains(&claim(&wanted.id));
     if let (true, Some(has), Some(needs)) = (range_moved, &present.range, &wanted.range)
         && !range_is_ours
-        && !dialect.overlap(has, needs)
+        && !fits(present)
     {
         let (name, section) = (&present.name, dotted(present.section()));
         let message = format!("`{name}` is at `{has}` in `{section}`, but `{needs}` is needed");
@@ -193,6 +231,14 @@ fn meet(
             .notices
             .push(format!("`{name}` stays in `{sits}`; a blueprint has it in `{belongs}`"));
     }
+    if former.is_some_and(|former| former.range.is_none() || wanted.range.is_none()) {
+        let notice = format!(
+            "`{}` stays as you have it; a blueprint now has {}",
+            present.name, wanted.value
+        );
+        out.result.notices.push(notice);
+        return Ok(());
+    }
     let is_new = |feature: &&String| {
         !present.features.contains(feature) && former.is_none_or(|f| !f.features.contains(feature))
     };
@@ -208,6 +254,13 @@ fn by_id<'a, 'v>(all: &'a [Dependency<'v>]) -> HashMap<&'a str, Vec<&'a Dependen
     let mut by_id: HashMap<&str, Vec<&Dependency>> = HashMap::new();
     all.iter().for_each(|dependency| by_id.entry(&dependency.id).or_default().push(dependency));
     by_id
+}
+
+fn of<'m, 'a, 'v>(
+    by_id: &'m HashMap<&str, Vec<&'a Dependency<'v>>>,
+    like: &Dependency,
+) -> &'m [&'a Dependency<'v>] {
+    by_id.get(like.id.as_str()).map_or(&[], Vec::as_slice)
 }
 
 fn claim(id: &str) -> String {

@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::error::Result;
+use crate::lines;
 
 /// A document that keeps its comments and layout through edits.
 pub trait Editable: Sized {
@@ -41,7 +42,15 @@ impl<D: Editable> Editor<'_, D> {
             edits.into_iter().partition(|edit| matches!(edit, Edit::Remove(_)));
         removals.sort_by(|one, other| other.path().cmp(one.path()));
         edits.append(&mut removals);
-        self.apply(document, before, &edits, notices)
+        let reprinted = document.text();
+        let after = self.apply(document, before, &edits, notices)?;
+        if reprinted == before {
+            return Ok(after);
+        }
+        // Printing alone regroups dotted keys and evens out line ends, so only the edits carry over.
+        let (carried, has_markers) = lines::merge(&reprinted, before, &after);
+        let data = |text: &str| D::parse(self.path, text).map(|document| document.data()).ok();
+        Ok(if has_markers || data(&carried) != data(&after) { after } else { carried })
     }
 
     /// Applies all edits but those that would take a comment with them, found by halving.

@@ -83,9 +83,18 @@ impl Document {
     }
 
     fn set(&self, path: &[Step], value: &Value, keep_sorted: bool) -> Option<()> {
-        let Some((Step::Key(key), parent)) = path.split_last() else {
-            self.0.set_value(input(value));
-            return Some(());
+        let (key, parent) = match path.split_last() {
+            Some((Step::Key(key), parent)) => (key, parent),
+            Some((Step::Index(index), parent)) => {
+                let old = self.reach(path)?;
+                self.reach(parent)?.as_array()?.insert(*index, input(value));
+                old.remove();
+                return Some(());
+            }
+            None => {
+                self.0.set_value(input(value));
+                return Some(());
+            }
         };
         let object = self.reach(parent)?.as_object()?;
         match (object.get(key), keep_sorted.then(|| sorted_place(&object, key)).flatten()) {

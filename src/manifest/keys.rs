@@ -49,6 +49,7 @@ pub fn merge(path: &mut Vec<Step>, last: Version, current: Version, new: Version
             let notice = format!("`{name}` stays {current}, where a blueprint has {new}");
             out.result.notices.push(notice);
         }
+        None if !is_claimed && last.is_some() => out.result.notices.push(left_behind(&name)),
         None => {}
     }
     if new.is_none() {
@@ -81,34 +82,56 @@ fn items(version: Version<'_>) -> &[Value] {
     version.and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
-/// Arrays merge as sets. A table with a `name`, such as a `[[bin]]`, is known by that name.
+/// Arrays merge item by item. A table with a `name`, such as a `[[bin]]`, is known by that name.
 fn merge_arrays(path: &[Step], last: &[Value], current: &[Value], new: &[Value], out: &mut Merge) {
     fn identity(item: &Value) -> &Value {
         item.get("name").unwrap_or(item)
     }
     fn index(items: &[Value]) -> HashMap<&Value, usize> {
-        items.iter().enumerate().map(|(index, item)| (identity(item), index)).collect()
+        items.iter().enumerate().rev().map(|(index, item)| (identity(item), index)).collect()
     }
     let (in_last, in_current, in_new) = (index(last), index(current), index(new));
     let claim = |item: &Value| format!("{}.{}", dotted(path), identity(item));
-    for item in new {
-        match (in_last.get(identity(item)), in_current.get(identity(item))) {
-            (None, None) => out.edits.push(Edit::Push(path.to_vec(), item.clone())),
-            (None, Some(_)) => _ = out.result.claimed.insert(claim(item)),
-            (Some(&was), Some(&at)) if !out.result.claimed.contains(&claim(item)) => {
+    let is_dropped = |item: &Value| !in_new.contains_key(identity(item));
+    let is_ours = |item: &Value, out: &Merge| !out.result.claimed.contains(&claim(item));
+    let mut replaced = HashSet::new();
+    for (index, item) in new.iter().enumerate() {
+        let former = last.get(index).filter(|former| is_dropped(former) && is_ours(former, out));
+        match (in_last.get(identity(item)), in_current.get(identity(item)), former) {
+            // An item that takes another's place in the render takes it here: order may matter.
+            (None, None, Some(former)) => match in_current.get(identity(former)) {
+                Some(&at) if current[at] == *former => {
+                    replaced.insert(at);
+                    out.edits.push(Edit::Set(below(path, Step::Index(at)), item.clone()));
+                }
+                _ => {
+                    let notice = format!(
+                        "`{}` lacks {item}, which replaces an item you changed",
+                        dotted(path)
+                    );
+                    out.result.notices.push(notice);
+                }
+            },
+            (None, None, None) => out.edits.push(Edit::Push(path.to_vec(), item.clone())),
+            (None, Some(_), _) => _ = out.result.claimed.insert(claim(item)),
+            (Some(&was), Some(&at), _) if is_ours(item, out) => {
                 let mut path = below(path, Step::Index(at));
                 merge(&mut path, Some(&last[was]), Some(&current[at]), Some(item), out);
             }
             _ => {}
         }
     }
-    for (at, item) in current.iter().enumerate() {
-        let was_rendered = in_last.get(identity(item)).is_some_and(|&was| last[was] == *item);
-        if was_rendered
-            && !in_new.contains_key(identity(item))
-            && !out.result.claimed.remove(&claim(item))
-        {
-            out.edits.push(Edit::Remove(below(path, Step::Index(at))));
+    for was in last.iter().filter(|was| is_dropped(was)) {
+        match (out.result.claimed.remove(&claim(was)), in_current.get(identity(was))) {
+            (false, Some(at)) if replaced.insert(*at) => match current[*at] == *was {
+                true => out.edits.push(Edit::Remove(below(path, Step::Index(*at)))),
+                false => out.result.notices.push(left_behind(&claim(was))),
+            },
+            _ => {}
         }
     }
+}
+
+fn left_behind(name: &str) -> String {
+    format!("`{name}` is no longer generated, but kept since you edited it")
 }

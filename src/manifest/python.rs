@@ -10,7 +10,7 @@ use version_ranges::Ranges;
 
 use super::dependencies::{self, Dependency, Dialect};
 use super::edit::{Edit, Step, below, steps};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Splits a PEP 508 requirement. The parts are put back as they were spelt.
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,12 +70,24 @@ impl Dialect for Python {
         Ok(!is_extra || present.section() == wanted.section())
     }
 
+    fn check_room(&self, manifest: &Value, wanted: &Dependency) -> Result<()> {
+        let is_elsewhere = manifest.get("project").is_none() || is_dynamic(manifest);
+        if wanted.section() == steps(&["project", "dependencies"])
+            && is_elsewhere
+            && !uses_poetry_tables(manifest)
+        {
+            return Err(Error::new(format!(
+                "there is no `project.dependencies` to add {} to",
+                wanted.value
+            ))
+            .help("give it a [project] table that has the name and lists the dependencies"));
+        }
+        Ok(())
+    }
+
     fn add(&self, manifest: &Value, wanted: &Dependency, _: Option<&Dependency>) -> Edit {
         let poetry = &manifest["tool"]["poetry"];
-        let is_dynamic = dependencies::strings(&manifest["project"]["dynamic"]);
-        let in_poetry_tables = poetry.is_object()
-            && (manifest.get("project").is_none()
-                || is_dynamic.iter().any(|f| f == "dependencies"));
+        let in_poetry_tables = uses_poetry_tables(manifest);
         let table = match wanted.section() {
             [.., Step::Key(_)] if matches!(wanted.path.last(), Some(Step::Key(_))) => {
                 return Edit::SetDependency(wanted.path.clone(), wanted.value.clone());
@@ -124,6 +136,22 @@ impl Dialect for Python {
             render["tool"]["poetry"]["scripts"] = scripts.clone();
         }
     }
+}
+
+fn is_dynamic(manifest: &Value) -> bool {
+    dependencies::strings(&manifest["project"]["dynamic"])
+        .iter()
+        .any(|field| field == "dependencies")
+}
+
+/// Poetry stops reading its own list as soon as there is a `project.dependencies`.
+fn uses_poetry_tables(manifest: &Value) -> bool {
+    let poetry = &manifest["tool"]["poetry"];
+    poetry.is_object()
+        && manifest["project"].get("dependencies").is_none()
+        && (manifest.get("project").is_none()
+            || is_dynamic(manifest)
+            || poetry["dependencies"].is_object())
 }
 
 fn part<'a>(parts: &Captures<'a>, name: &str) -> &'a str {

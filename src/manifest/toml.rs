@@ -67,8 +67,17 @@ impl Document {
 
     fn set(&mut self, path: &[Step], value: &Data, template: &Self, is_entry: bool) -> Option<()> {
         let (last, parent_path) = path.split_last()?;
-        let mut item = match (template.find(path).filter(|item| data(item) == *value), value) {
+        let mut item = match (
+            template.find(path).filter(|item| data(item) == *value && matches!(last, Step::Key(_))),
+            value,
+        ) {
             (Some(as_rendered), _) => as_rendered.clone(),
+            (None, _) if matches!(last, Step::Index(_)) => match (inline(value), self.find(path)) {
+                (Value::InlineTable(table), Some(Item::Table(_))) => {
+                    Item::Table(table.into_table())
+                }
+                (value, _) => Item::Value(value),
+            },
             (None, Data::Object(fields)) if !is_entry => {
                 let set = |(key, field): (&String, _)| {
                     self.set(&below(path, key.as_str()), field, template, false)

@@ -14,6 +14,8 @@ use crate::text::Style;
 use crate::tree::archive::{Claim, Owner, Sharing};
 use crate::tree::{Content, File, TreePath};
 
+const PASSED_OVER: &str = "yours is left alone, so it lacks what blueprints add to it";
+
 pub struct Case<'a> {
     pub path: &'a TreePath,
     pub last: Option<&'a File>,
@@ -61,6 +63,12 @@ impl Case<'_> {
                 self.update(last, current, new, &mut verdict)?
             }
             (Some(last), None, Found::File(current)) => self.drop(last, current, &mut verdict)?,
+            (Some(_), Some(_), _) if self.policy.sharing.is_some() => {
+                verdict
+                    .notices
+                    .push("it stays deleted, so it lacks what blueprints add to it".into());
+                Outcome::Leave
+            }
             _ => Outcome::Leave,
         };
         if let (Found::File(current), false) = (found, matches!(verdict.outcome, Outcome::Leave)) {
@@ -91,6 +99,9 @@ impl Case<'_> {
                     .help("it must be a regular file, saved as UTF-8"));
             }
         }
+        if rule == OnConflict::Skip && self.policy.sharing.is_some() {
+            verdict.notices.push(PASSED_OVER.into());
+        }
         if rule == OnConflict::Skip || current.content.same_as(&new.content) {
             return Ok(Outcome::Leave);
         }
@@ -114,6 +125,7 @@ impl Case<'_> {
         let was_passed_over = self.policy.on_disk == OnConflict::Skip
             || (sharing.is_some() && current.text().is_none());
         if owner == Owner::User && was_passed_over {
+            verdict.notices.extend(self.policy.sharing.map(|_| PASSED_OVER.into()));
             return Ok(Outcome::Leave);
         }
         let is_untouched = current.content.same_as(&last.content);
@@ -221,12 +233,13 @@ impl Case<'_> {
         let is_all_ours = is_untouched && claimed.is_empty();
         let (path, workspace) = (self.path.as_str(), self.workspace);
         let merged =
-            manifest::merge(format, Versions { path, last, current, new, claimed, workspace })?;
+            manifest::merge(format, Versions { path, last, current, new, claimed, workspace });
         // Taking the render whole also brings in its comments and its order.
-        if is_all_ours && merged.unneeded.is_empty() {
+        if is_all_ours && !merged.as_ref().is_ok_and(|merged| !merged.unneeded.is_empty()) {
             let text = Style::of(current).apply(Style::strip(new).into_owned());
             return Ok(self.write(Action::Replace, file, text));
         }
+        let merged = merged?;
         verdict.claim.entries = merged.claimed;
         verdict.notices = merged.notices;
         if !merged.unneeded.is_empty() {

@@ -3,6 +3,7 @@
 mod combine;
 pub mod rules;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 pub use combine::{Policy, Render, combine};
@@ -24,7 +25,11 @@ pub struct Layers<'a> {
     pub layers: Vec<Layer<'a>>,
     pub layout: Layout,
     pub context: Context,
+    pub items: Items,
 }
+
+/// The paths that `forEach` made, by list and item.
+pub type Items = BTreeMap<(String, String), Vec<TreePath>>;
 
 pub struct Layer<'a> {
     pub entry: &'a Entry,
@@ -45,12 +50,12 @@ pub fn render<'a>(
 ) -> Result<Layers<'a>> {
     let mut layout = answers::first_layout(selection, values, found);
     let mut context = answers::context(selection, values, &layout);
-    let mut cost = Cost::default();
+    let mut tally = Tally::default();
     let bases = selection.entries.iter().take_while(|entry| entry.kind == Kind::Base).count();
     let (base, overlays) = selection.entries.split_at(bases);
 
     // Overlays learn the layout from the base's files, just as they would from a project on disk.
-    let mut layers = render_layers(base, &selection.stack, &context, &mut cost)?;
+    let mut layers = render_layers(base, &selection.stack, &context, &mut tally)?;
     if let Some(base) = layers.first() {
         let files = Files::Rendered(&base.files.iter().map(|(p, f, _)| (p.as_str(), f)).collect());
         let read = Layout::read(files, &selection.stack, answers::project_name(values))?;
@@ -59,28 +64,32 @@ pub fn render<'a>(
             layout = read;
         }
     }
-    layers.extend(render_layers(overlays, &selection.stack, &context, &mut cost)?);
-    Ok(Layers { layers, layout, context })
+    layers.extend(render_layers(overlays, &selection.stack, &context, &mut tally)?);
+    Ok(Layers { layers, layout, context, items: tally.items })
 }
 
 #[derive(Default)]
-struct Cost {
+struct Tally {
     files: usize,
     bytes: AtomicU64,
     work: Work,
+    items: Items,
 }
 
 fn render_layers<'a>(
     entries: &[&'a Entry],
     stack: &str,
     context: &Context,
-    cost: &mut Cost,
+    tally: &mut Tally,
 ) -> Result<Vec<Layer<'a>>> {
     let (mut jobs, mut counts) = (Vec::new(), Vec::new());
     for &entry in entries {
-        let own = rules::jobs(entry, stack, context, limits::FILES - cost.files)?;
-        cost.files += own.len();
+        let own = rules::jobs(entry, stack, context, limits::FILES - tally.files)?;
+        tally.files += own.len();
         counts.push(own.len());
+        for (item, job) in own.iter().filter_map(|job| Some((job.item.clone()?, job))) {
+            tally.items.entry(item).or_default().push(job.path.clone());
+        }
         jobs.extend(own.into_iter().map(|job| (entry, job)));
     }
     // Jobs after a failed one are skipped and those before it are not, so the error is always
@@ -89,7 +98,7 @@ fn render_layers<'a>(
     let attempt = |(index, (entry, job))| {
         let failed = |_: &Error| _ = first_failure.fetch_min(index, Ordering::Relaxed);
         (index < first_failure.load(Ordering::Relaxed))
-            .then(|| run(entry, job, cost).inspect_err(failed))
+            .then(|| run(entry, job, tally).inspect_err(failed))
     };
     let results: Vec<_> = jobs.into_par_iter().enumerate().map(attempt).collect();
     let mut files = results.into_iter().flatten();
@@ -99,12 +108,12 @@ fn render_layers<'a>(
     entries.iter().zip(counts).map(layer).collect()
 }
 
-fn run(entry: &Entry, job: Job, cost: &Cost) -> Result<(TreePath, File, OnConflict)> {
+fn run(entry: &Entry, job: Job, tally: &Tally) -> Result<(TreePath, File, OnConflict)> {
     let mut file = entry.folder.read(&job.source)?;
     match &mut file.content {
         Content::Text(text) if job.render => {
             if let Some(rendered) =
-                entry.engine().file(&job.source, text, &job.context, &cost.work)?
+                entry.engine().file(&job.source, text, &job.context, &tally.work)?
             {
                 *text = rendered.into();
             }
@@ -116,7 +125,7 @@ fn run(entry: &Entry, job: Job, cost: &Cost) -> Result<(TreePath, File, OnConfli
         _ => {}
     }
     let size = file.content.bytes().len() as u64;
-    if cost.bytes.fetch_add(size, Ordering::Relaxed) + size > limits::OUTPUT_BYTES {
+    if tally.bytes.fetch_add(size, Ordering::Relaxed) + size > limits::OUTPUT_BYTES {
         return Err(Error::new("the project is over the limit of 1 GiB of output"));
     }
     Ok((job.path, file, job.on_conflict))

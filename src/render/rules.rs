@@ -19,6 +19,8 @@ pub struct Job {
     pub context: Context,
     pub render: bool,
     pub on_conflict: OnConflict,
+    /// The list and the item that it is rendered for.
+    pub item: Option<(String, String)>,
 }
 
 pub fn rules_of(entry: &Entry) -> Cow<'_, [FileRule]> {
@@ -131,7 +133,11 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context, room: usize) -> Resul
                 error.context(entry.folder.display(&source)).at(place(index, "from"))
             })?;
             let (render, on_conflict) = (rule.render != Some(false), rule.on_conflict);
+            let item = rule.for_each.clone().map(|list| {
+                (list, context.get_attr(rule.item_name()).unwrap_or_default().to_string())
+            });
             jobs.push(Job {
+                item,
                 source: source.clone(),
                 path,
                 context: context.clone(),

@@ -256,3 +256,47 @@ fn branches_that_each_added_a_worker_merge_as_text() {
         assert!(sandbox.files("app") == sandbox.files("both/app"), "{stack}");
     }
 }
+
+#[test]
+fn remove_tells_its_own_lines_from_the_users_copies_of_them() {
+    let sandbox = foreign();
+    let ours = "\n## Ours\n\n```sh\nours\n```\n";
+    sandbox.feature("more", "files: [{ from: files, onConflict: append }]", &[("page", ours)]);
+    sandbox.write("app/page", "Title\n");
+    sandbox.ok("-C app add more --from ../bp");
+    let mine = "\n```sh\nmine\n```\n";
+    sandbox.write("app/page", sandbox.read("app/page") + mine);
+    sandbox.ok("-C app remove more");
+    assert_eq!(sandbox.read("app/page"), format!("Title\n{mine}"));
+}
+
+#[test]
+fn what_could_not_be_added_is_said() {
+    let sandbox = Sandbox::empty();
+    sandbox.ok("new app --no-git");
+    sandbox.delete("app/.gitignore");
+    sandbox.ok("-C app add multi-agent --set workers=a,b").says(&[".gitignore: it stays deleted"]);
+    sandbox.delete("app/src/agents/workers/b");
+    sandbox.ok("-C app update").says(&["groundplan remove worker b"]);
+    sandbox.ok("-C app remove worker b");
+}
+
+#[test]
+fn a_python_package_is_never_shadowed_by_a_second_one() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("app/pyproject.toml", "[project]\nname = \"app\"\n");
+    sandbox.write("app/src/app/__init__.py", "");
+    sandbox.refuses("-C app add agentic-tool-loop", &["src/app", "[build-system]"]);
+    let hatch = "[build-system]\n[tool.hatch.build.targets.wheel]\npackages = [\"lib/own\"]\n";
+    sandbox.write("app/pyproject.toml", sandbox.read("app/pyproject.toml") + hatch);
+    sandbox.write("app/lib/own/__init__.py", "");
+    sandbox.ok("-C app add agentic-tool-loop").prints(&["create lib/own/agent/loop.py"]);
+}
+
+#[test]
+fn a_workspace_member_uses_the_workspaces_package_manager() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("pnpm-lock.yaml", "");
+    sandbox.write("packages/app/package.json", "{}");
+    sandbox.ok("-C packages/app add agentic-tool-loop").prints(&["pnpm install"]);
+}

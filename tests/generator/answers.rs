@@ -166,3 +166,23 @@ fn a_bad_answers_file_is_refused_with_its_line() {
     }
     sandbox.refuses(&new_app("--answers gone.yaml"), &["gone.yaml"]);
 }
+
+#[test]
+fn a_choice_has_the_type_it_was_written_with_and_a_list_may_default_to_another() {
+    let sandbox = Sandbox::new();
+    let yaml = "variables:
+  - { name: node, type: select, default: 20, choices: [18, { value: 20 }] }
+  - { name: text, type: select, default: '20', choices: ['20'] }
+  - { name: tls, type: select, default: false, choices: [true, false] }
+  - { name: one, type: list, default: [x, y] }
+  - { name: two, type: list, default: '{{ one }}' }
+";
+    sandbox.feature(
+        "ask",
+        yaml,
+        &[("out", "{{ node == 20 }} {{ text == '20' }} {{ not tls }} {{ two | last }}")],
+    );
+    sandbox.new_app("--with ask");
+    assert_eq!(sandbox.read("app/out"), "true true true y");
+    sandbox.ok("-C app update --check");
+}

@@ -155,7 +155,7 @@ lto = true
     serde.workspace = true
     serde.features = ["rc"]
     tokio = { version = "1.40", features = ["rt"] } # pinned
-    clap = { version = "4", default-features = false, features = ["std", "derive", "default"] }
+    clap = { version = "4", default-features = true, features = ["std", "derive"] }
     rand = { workspace = true, features = ["log"] }
     anyhow = "1"
 
@@ -278,4 +278,82 @@ fn an_update_moves_what_is_ours_and_keeps_what_is_the_users() {
     old = "1"
     "#);
     sandbox.ok("-C app update --check");
+}
+
+#[test]
+fn poetrys_list_is_never_hidden_by_a_new_one() {
+    let theirs = "[project]\nname = \"a\"\n\n[tool.poetry.dependencies]\nrequests = \"^2\"\n";
+    let result = merged("pyproject.toml", theirs, "[project]\ndependencies = [\"x>=1\"]");
+    assert_eq!(result, format!("{theirs}x = \">=1\"\n"));
+}
+
+#[test]
+fn dependencies_that_are_kept_elsewhere_are_refused() {
+    for theirs in ["[project]\nname = \"a\"\ndynamic = [\"dependencies\"]\n", "[tool.black]\n"] {
+        project("pyproject.toml", theirs, PYTHON_FRAGMENT)
+            .refuses(ADD, &["openai>=3", "[project] table"]);
+    }
+}
+
+#[test]
+fn other_versions_that_can_stand_beside_the_needed_one_are_left_alone() {
+    let theirs = "[package]\nname = \"a\"\n\n[build-dependencies]\nb = \"0.5\"\n\n[dependencies]\na02 = { package = \"z\", version = \"0.2\" }\n";
+    let result = merged("Cargo.toml", theirs, "[dependencies]\nb = \"1\"\nz = \"1\"\n");
+    assert_eq!(result, format!("{theirs}b = \"1\"\nz = \"1\"\n"));
+    let theirs =
+        "[project]\ndependencies = [\"n<2; os_name == 'nt'\", \"n>=2; os_name != 'nt'\"]\n";
+    assert_eq!(merged("pyproject.toml", theirs, "[project]\ndependencies = [\"n>=2\"]"), theirs);
+}
+
+#[test]
+fn scattered_dotted_keys_keep_their_order() {
+    let theirs = "[project]\nname = \"a\"\n\n[tool.ruff]\nlint.a = 1\nb = 2\nlint.c = 3";
+    let result = merged("pyproject.toml", theirs, "[project]\nx = 1\n");
+    assert_eq!(result, theirs.replace("\"a\"\n", "\"a\"\nx = 1\n"));
+}
+
+/// Renders `first`, makes the user's edit, updates to `second` and returns the file and the notes.
+fn updated(name: &str, [first, second]: [&str; 2], (from, to): (&str, &str)) -> (String, String) {
+    let sandbox = Sandbox::new();
+    sandbox.feature("deps", "", &[(name, first)]);
+    sandbox.new_app("--with deps");
+    sandbox.edit(&format!("app/{name}"), from, to);
+    sandbox.feature("deps", "", &[(name, second)]);
+    let notes = sandbox.ok("-C app update").stderr;
+    (sandbox.read(&format!("app/{name}")), notes)
+}
+
+#[test]
+fn a_dependency_that_is_still_ours_follows_the_blueprint_in_everything() {
+    let first = "[dependencies]\na = { git = \"g\", tag = \"1\" }\nb = { version = \"1\", optional = true }\n\n[dev-dependencies]\nc = \"1\"\nd = \"1\"\n";
+    let second =
+        "[dependencies]\na = \"2\"\nb = \"1\"\nc = \"2\"\n\n[dev-dependencies]\nd = \"1\"\n";
+    let (result, _) = updated("Cargo.toml", [first, second], ("[dep", "# mine\n[dep"));
+    assert_eq!(result, format!("# mine\n{second}"));
+    let (_, notes) = updated("Cargo.toml", [first, second], ("tag = \"1\"", "tag = \"mine\""));
+    assert!(notes.contains("`a` stays as you have it"), "{notes}");
+}
+
+#[test]
+fn a_changed_item_keeps_its_place_in_an_array() {
+    for (name, key) in [("a.json", "{\"a\": LIST}"), ("a.toml", "a = LIST\n")] {
+        let text = |list: &str| key.replace("LIST", list);
+        let versions = [&*text(r#"["-p", "3"]"#), &text(r#"["-p", "4"]"#)];
+        assert_eq!(updated(name, versions, ("]", r#", "-h"]"#)).0, text(r#"["-p", "4", "-h"]"#));
+        let (result, notes) = updated(name, versions, ("3", "9"));
+        assert!(
+            result == text(r#"["-p", "9"]"#) && notes.contains("lacks \"4\""),
+            "{result}{notes}"
+        );
+    }
+    let steps = ["[[step]]\nrun = 1\n", "[[step]]\nrun = 2\n"];
+    let (result, _) = updated("a.toml", steps, ("1\n", "1\n\n[[step]]\nrun = 7\n"));
+    assert_eq!(result.trim_start(), "[[step]]\nrun = 2\n\n[[step]]\nrun = 7\n");
+}
+
+#[test]
+fn an_edited_entry_that_is_no_longer_generated_is_named() {
+    let versions = ["x = 1\n\n[[bin]]\nname = \"a\"\n", "x = 1\n"];
+    let (result, notes) = updated("Cargo.toml", versions, ("\"a\"", "\"a\"\ntest = false"));
+    assert!(result.contains("test = false") && notes.contains("`bin.\"a\"`"), "{result}{notes}");
 }

@@ -43,8 +43,8 @@ reserved:
     why: is taken in the workers folder
   - variable: workers
     when: stack == 'rust'
-    names: [worker, workers]
-    why: would be a module inside one of its own name, which Clippy refuses
+    names: [prompt, rustfmt, worker, workers]
+    why: would clash with another name in its module
 
 files:
   - { from: "files/**" }
