@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 
 use super::process::{isolated, succeed, toolchain};
 
-/// Where a project's Rust binaries are kept. The shared target folder holds only the latest.
+/// Where a project's Rust binaries are kept, whichever profile built them.
 const BINARIES: &str = "binaries";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,6 +165,10 @@ impl Project {
         self.touch_sources();
         let mut build =
             self.command("cargo build --bins --quiet --message-format=json-render-diagnostics");
+        // Only the intermediate files are shared: the next build of any project would replace a
+        // binary in the shared folder before we could copy it.
+        build.env("CARGO_BUILD_BUILD_DIR", target_dir());
+        build.env("CARGO_TARGET_DIR", self.beside("target"));
         let built = succeed(build.args((profile == "release").then_some("--release")));
         let kept = self.beside(BINARIES);
         fs::create_dir_all(&kept).unwrap();
