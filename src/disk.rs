@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
@@ -25,6 +25,24 @@ pub fn read(root: &Path, path: &TreePath) -> Result<Found> {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Found::Nothing),
         Err(cause) if cause.kind() == ErrorKind::NotADirectory => Ok(Found::Blocked),
         Err(cause) => Err(Error::io("read", &on_disk, cause)),
+    }
+}
+
+/// Whether a path still has this content. A large file is not read into memory a second time.
+pub fn holds(path: &Path, file: &File) -> io::Result<bool> {
+    let metadata = fs::symlink_metadata(path)?;
+    if !metadata.is_file() {
+        return Ok(File::read(path, &metadata)? == *file);
+    }
+    let (mut reader, mut rest) = (BufReader::new(fs::File::open(path)?), file.content.bytes());
+    loop {
+        let block = reader.fill_buf()?;
+        let length = block.len();
+        match rest.strip_prefix(block) {
+            Some(after) if length > 0 => rest = after,
+            after => return Ok(after.is_some_and(<[u8]>::is_empty)),
+        }
+        reader.consume(length);
     }
 }
 

@@ -38,15 +38,9 @@ pub fn stage(
         let old = change.before.as_ref().and_then(|_| fs::metadata(&target).ok());
         // After a power cut, a merged file must hold the user's lines in one version or the other.
         let sync = matches!(change.action, Action::Merge | Action::Conflict);
-        let copy = pending.old_copy(index);
-        match &change.before {
-            Some(File { content: Content::Hash(_), .. }) => {
-                fs::hard_link(&target, &copy).or_else(|_| fs::copy(&target, &copy).map(drop))
-            }
-            Some(before) => write(&copy, before, old.as_ref(), false),
-            None => Ok(()),
+        if let Some(before) = &change.before {
+            keep(&target, before, &pending.old_copy(index)).doing("back up", &target)?;
         }
-        .doing("back up", &target)?;
         if let Some(after) = &change.after {
             write(&change.path.below(&pending.new), after, old.as_ref(), sync)
                 .doing("write", &target)?;
@@ -57,10 +51,18 @@ pub fn stage(
 
 /// An editor may have saved the file since the plan was made, most of all during a prompt.
 fn is_as_planned(root: &Path, change: &Change, deleted: &[String]) -> Result<bool> {
-    Ok(match (disk::read(root, &change.path)?, &change.before) {
-        (Found::File(found), Some(before)) => found == *before,
-        (Found::File(_), None) => deleted.contains(&change.path.as_str().to_lowercase()),
-        (_, before) => before.is_none(),
+    match &change.before {
+        Some(before) => Ok(disk::holds(&change.path.below(root), before).unwrap_or(false)),
+        None => Ok(!matches!(disk::read(root, &change.path)?, Found::File(_))
+            || deleted.contains(&change.path.as_str().to_lowercase())),
+    }
+}
+
+/// A second name for the old file costs nothing, where the file system has such names.
+fn keep(target: &Path, before: &File, copy: &Path) -> io::Result<()> {
+    fs::hard_link(target, copy).or_else(|_| match &before.content {
+        Content::Link(leads_to) => link(leads_to, copy),
+        _ => fs::copy(target, copy).map(drop),
     })
 }
 

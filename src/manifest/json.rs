@@ -1,8 +1,8 @@
 //! Edits JSON, with or without comments, in place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner};
 use serde_json::Value;
@@ -24,18 +24,50 @@ const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub struct Document(CstRootNode);
+pub struct Document {
+    root: CstRootNode,
+    /// The objects that keys were set in. Searching them for each key would be quadratic.
+    indexes: BTreeMap<Vec<Step>, Index>,
+}
+
+struct Index {
+    object: CstObject,
+    properties: BTreeMap<String, CstObjectProp>,
+    is_sorted: bool,
+}
+
+impl Index {
+    fn of(object: CstObject) -> Self {
+        let named = |property: CstObjectProp| Some((property.decoded_name()?, property));
+        let properties: Vec<_> = object.properties().into_iter().filter_map(named).collect();
+        let is_sorted = properties.is_sorted_by_key(|(name, _)| name);
+        Self { object, properties: properties.into_iter().collect(), is_sorted }
+    }
+
+    fn set(&mut self, key: &str, value: CstInputValue, keep_sorted: bool) {
+        let property = match self.properties.range(key.to_owned()..).next() {
+            Some((name, property)) if name == key => return property.set_value(value),
+            Some((_, next)) if keep_sorted && self.is_sorted => {
+                self.object.insert(next.property_index(), key, value)
+            }
+            _ => self.object.append(key, value),
+        };
+        self.properties.insert(key.to_owned(), property);
+    }
+}
 
 impl Editable for Document {
     fn parse(name: &str, text: &str) -> Result<Self> {
         let source = if text.trim().is_empty() { "{}\n" } else { text };
-        CstRootNode::parse(source, &WITH_COMMENTS).map(Self).map_err(|error| {
-            Error::new(format!("invalid JSON: {}", error.kind())).at(Place::at_byte(
-                name,
-                text,
-                error.range().start,
-            ))
-        })
+        CstRootNode::parse(source, &WITH_COMMENTS)
+            .map(|root| Self { root, indexes: BTreeMap::new() })
+            .map_err(|error| {
+                Error::new(format!("invalid JSON: {}", error.kind())).at(Place::at_byte(
+                    name,
+                    text,
+                    error.range().start,
+                ))
+            })
     }
 
     fn comments(text: &str) -> BTreeSet<&str> {
@@ -49,7 +81,7 @@ impl Editable for Document {
     }
 
     fn data(&self) -> Value {
-        self.0.to_serde_value().unwrap_or_else(|| serde_json::json!({}))
+        self.root.to_serde_value().unwrap_or_else(|| serde_json::json!({}))
     }
 
     fn apply(&mut self, edit: Edit, _: &Self) {
@@ -65,13 +97,13 @@ impl Editable for Document {
     }
 
     fn text(&self) -> String {
-        self.0.to_string()
+        self.root.to_string()
     }
 }
 
 impl Document {
     fn reach(&self, path: &[Step]) -> Option<CstNode> {
-        let root = self.0.value().unwrap_or_else(|| self.0.object_value_or_set().into());
+        let root = self.root.value().unwrap_or_else(|| self.root.object_value_or_set().into());
         path.iter().try_fold(root, |node, step| match step {
             Step::Index(index) => node.as_array()?.elements().into_iter().nth(*index),
             Step::Key(key) => {
@@ -82,7 +114,7 @@ impl Document {
         })
     }
 
-    fn set(&self, path: &[Step], value: &Value, keep_sorted: bool) -> Option<()> {
+    fn set(&mut self, path: &[Step], value: &Value, keep_sorted: bool) -> Option<()> {
         let (key, parent) = match path.split_last() {
             Some((Step::Key(key), parent)) => (key, parent),
             Some((Step::Index(index), parent)) => {
@@ -92,16 +124,14 @@ impl Document {
                 return Some(());
             }
             None => {
-                self.0.set_value(input(value));
+                self.root.set_value(input(value));
                 return Some(());
             }
         };
-        let object = self.reach(parent)?.as_object()?;
-        match (object.get(key), keep_sorted.then(|| sorted_place(&object, key)).flatten()) {
-            (Some(property), _) => property.set_value(input(value)),
-            (None, Some(index)) => _ = object.insert(index, key, input(value)),
-            (None, None) => _ = object.append(key, input(value)),
+        if !self.indexes.contains_key(parent) {
+            self.indexes.insert(parent.to_vec(), Index::of(self.reach(parent)?.as_object()?));
         }
+        self.indexes.get_mut(parent)?.set(key, input(value), keep_sorted);
         Some(())
     }
 
@@ -112,11 +142,6 @@ impl Document {
         }
         Some(())
     }
-}
-
-fn sorted_place(object: &CstObject, key: &str) -> Option<usize> {
-    let names: Vec<String> = object.properties().iter().filter_map(|p| p.decoded_name()).collect();
-    names.is_sorted().then(|| names.partition_point(|name| name.as_str() < key))
 }
 
 fn input(value: &Value) -> CstInputValue {

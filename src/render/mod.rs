@@ -48,50 +48,62 @@ pub fn render<'a>(
     values: &Values,
     found: Option<&Layout>,
 ) -> Result<Layers<'a>> {
-    let mut layout = answers::first_layout(selection, values, found);
-    let mut context = answers::context(selection, values, &layout);
-    let mut tally = Tally::default();
-    let bases = selection.entries.iter().take_while(|entry| entry.kind == Kind::Base).count();
-    let (base, overlays) = selection.entries.split_at(bases);
-
-    // Overlays learn the layout from the base's files, just as they would from a project on disk.
-    let mut layers = render_layers(base, &selection.stack, &context, &mut tally)?;
-    if let Some(base) = layers.first() {
-        let files = Files::Rendered(&base.files.iter().map(|(p, f, _)| (p.as_str(), f)).collect());
-        let read = Layout::read(files, &selection.stack, answers::project_name(values))?;
-        if read != layout {
-            context = answers::context(selection, values, &read);
-            layout = read;
-        }
+    let usual = answers::first_layout(selection, values, found);
+    let for_base = answers::context(selection, values, &usual);
+    let render_with = |entries: &[&'a Entry], layout: &Layout| {
+        let context = answers::context(selection, values, layout);
+        let (layers, items) = render_layers(entries, &selection.stack, &for_base, &context)?;
+        Ok(Layers { layers, layout: layout.clone(), context, items })
+    };
+    // Overlays learn the layout from the base's files, as they would from a project on disk. It is
+    // nearly always the usual one, so they do not wait for the base but start again if it is not.
+    let rendered: Result<Layers> = render_with(&selection.entries, &usual);
+    let Some(base) = selection.base() else { return rendered };
+    let layout_of = |rendered: &Layers| {
+        let files = rendered.layers[0].files.iter().map(|(path, file, _)| (path.as_str(), file));
+        Layout::read(
+            Files::Rendered(&files.collect()),
+            &selection.stack,
+            answers::project_name(values),
+        )
+    };
+    let layout = match &rendered {
+        Ok(rendered) => layout_of(rendered)?,
+        Err(_) => layout_of(&render_with(&[base], &usual)?)?,
+    };
+    if layout == usual {
+        return rendered;
     }
-    layers.extend(render_layers(overlays, &selection.stack, &context, &mut tally)?);
-    Ok(Layers { layers, layout, context, items: tally.items })
+    drop(rendered);
+    render_with(&selection.entries, &layout)
 }
 
 #[derive(Default)]
 struct Tally {
-    files: usize,
     bytes: AtomicU64,
     work: Work,
-    items: Items,
 }
 
 fn render_layers<'a>(
     entries: &[&'a Entry],
     stack: &str,
-    context: &Context,
-    tally: &mut Tally,
-) -> Result<Vec<Layer<'a>>> {
-    let (mut jobs, mut counts) = (Vec::new(), Vec::new());
-    for &entry in entries {
-        let own = rules::jobs(entry, stack, context, limits::FILES - tally.files)?;
-        tally.files += own.len();
+    for_base: &Context,
+    for_overlays: &Context,
+) -> Result<(Vec<Layer<'a>>, Items)> {
+    let jobs_of = |entry: &&Entry| {
+        rules::jobs(entry, stack, if entry.kind == Kind::Base { for_base } else { for_overlays })
+    };
+    let (mut jobs, mut counts, mut items) = (Vec::new(), Vec::new(), Items::new());
+    for (&entry, own) in entries.iter().zip(entries.par_iter().map(jobs_of).collect::<Vec<_>>()) {
+        let mut own = own?;
+        rules::check_count(entry, jobs.len() + own.len())?;
         counts.push(own.len());
-        for (item, job) in own.iter().filter_map(|job| Some((job.item.clone()?, job))) {
-            tally.items.entry(item).or_default().push(job.path.clone());
+        for (item, job) in own.iter_mut().filter_map(|job| Some((job.item.take()?, job))) {
+            items.entry(item).or_default().push(job.path.clone());
         }
         jobs.extend(own.into_iter().map(|job| (entry, job)));
     }
+    let tally = &Tally::default();
     // Jobs after a failed one are skipped and those before it are not, so the error is always
     // the first in order.
     let first_failure = AtomicUsize::new(usize::MAX);
@@ -105,7 +117,7 @@ fn render_layers<'a>(
     let layer = |(&entry, count)| {
         Ok(Layer { entry, files: files.by_ref().take(count).collect::<Result<_>>()? })
     };
-    entries.iter().zip(counts).map(layer).collect()
+    Ok((entries.iter().zip(counts).map(layer).collect::<Result<_>>()?, items))
 }
 
 fn run(entry: &Entry, job: Job, tally: &Tally) -> Result<(TreePath, File, OnConflict)> {

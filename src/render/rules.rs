@@ -7,6 +7,7 @@ use std::rc::Rc;
 use crate::blueprint::{FILE_NAME, FileRule, Kind, OnConflict};
 use crate::catalogue::{Entry, SNAPSHOTS};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::template::{self, Context, condition, path_token};
 use crate::tree::TreePath;
 
@@ -93,8 +94,14 @@ fn takes(from: &str, path: &str) -> bool {
     names(path) || path.strip_suffix(SUFFIX).is_some_and(names)
 }
 
-/// `room` is how many more files the project may have.
-pub fn jobs(entry: &Entry, stack: &str, context: &Context, room: usize) -> Result<Vec<Job>> {
+pub fn check_count(entry: &Entry, files: usize) -> Result<()> {
+    if files > limits::FILES {
+        return Err(entry.fault("files", "the project is over the limit of 100,000 files"));
+    }
+    Ok(())
+}
+
+pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
     let rules = rules_of(entry);
     let place = |index: usize, field: &str| entry.document.place(&format!("files.{index}.{field}"));
     let mut matcher = Matcher::new(entry);
@@ -121,9 +128,7 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context, room: usize) -> Resul
         let message = format!("`{}` has no files for the stack `{stack}`", entry.id);
         return Err(entry.fault("files", message).help("list the stacks it serves in `stacks`"));
     }
-    if taken.values().map(|(index, _)| passes[*index].len()).sum::<usize>() > room {
-        return Err(entry.fault("files", "the project is over the limit of 100,000 files"));
-    }
+    check_count(entry, taken.values().map(|(index, _)| passes[*index].len()).sum())?;
 
     let mut jobs = Vec::with_capacity(taken.len());
     for ((source, _), (index, root_length)) in taken {

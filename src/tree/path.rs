@@ -19,14 +19,16 @@ pub struct TreePath(String);
 impl TreePath {
     pub fn new(path: &str) -> Result<Self> {
         let refuse = |why: &str| Err(Error::new(format!("the path {path:?} {why}")));
-        if path.starts_with('/') || path.get(1..2) == Some(":") {
+        let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
+        let has_drive = parts.clone().next().is_some_and(|first| first.get(1..2) == Some(":"));
+        if path.starts_with('/') || has_drive {
             return refuse("is absolute; a blueprint writes only inside the project");
         }
         if path.chars().any(|c| c == '\\' || c.is_control()) {
             return refuse("holds a backslash or a control character");
         }
         let mut clean = String::with_capacity(path.len());
-        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        for part in parts {
             if part == ".." {
                 return refuse("holds `..`; a blueprint writes only inside the project");
             }

@@ -153,7 +153,7 @@ fn nothing_is_written_outside_the_project_or_into_git() {
             sandbox.refuses(&new_app(&format!("--with path --set dir={dir}")), &["project"]);
         }
     }
-    for to in [".git/hooks", "sub/.GIT", ".git./x", ".groundplan", "a\\..\\.."] {
+    for to in [".git/hooks", "sub/.GIT", ".git./x", "./c:", ".groundplan", "a\\..\\.."] {
         sandbox.feature("path", &format!("files: [{{ from: files, to: '{to}' }}]"), &[]);
         sandbox.refuses(&new_app("--with path"), &["blueprint.yaml:3"]);
     }
@@ -247,4 +247,18 @@ fn a_bad_blueprint_is_refused_with_its_line() {
         sandbox.feature("bad", yaml, &[("a", "")]);
         sandbox.refuses(&new_app("--with bad"), words);
     }
+}
+
+#[test]
+fn overlays_see_the_layout_that_the_base_really_has() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bp/plain/blueprint.yaml", "id: plain\nkind: base\nstack: python\n");
+    sandbox
+        .write("bp/plain/files/pyproject.toml", "[project]\nname = \"{{ project.name }}-svc\"\n");
+    sandbox.write("bp/plain/files/flat/__init__.py", "");
+    let page =
+        "{{ project.name }} {{ project.packageDir if project.module == 'flat' else refuse('no') }}";
+    sandbox.feature("probe", "", &[("page", page)]);
+    sandbox.new_app("--with probe");
+    assert_eq!(sandbox.read("app/page"), "app-svc flat");
 }

@@ -52,6 +52,7 @@ intercept! {
     mkdir(path: *const c_char, mode: c_int) -> c_int, if true;
     rename(from: *const c_char, to: *const c_char) -> c_int, if true;
     symlink(target: *const c_char, path: *const c_char) -> c_int, if true;
+    linkat(at: c_int, from: *const c_char, into: c_int, to: *const c_char, flags: c_int) -> c_int, if true;
     unlink(path: *const c_char) -> c_int, if true;
     unlinkat(folder: c_int, path: *const c_char, flags: c_int) -> c_int, if true;
 }
