@@ -32,10 +32,10 @@ const UPDATE: [(&str, &str, &str); 3] = [
 
 pub fn run() {
     install();
-    for (files, rounds) in [(60, 21), (5000, 5)] {
+    for (files, rounds) in [(60, 11), (5000, 3)] {
         new(files, rounds);
     }
-    update(60, 7);
+    update(60, 5);
 }
 
 fn install() {
