@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use crate::blueprint::FILE_NAME;
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
-use crate::template::{self, Engine, Library};
+use crate::template::{self, Engine, Templates};
 use crate::tree::{Content, File, TreePath};
 use crate::yaml::Document;
 
@@ -28,7 +28,7 @@ pub enum Store {
 #[derive(Clone)]
 pub struct Folder {
     store: Store,
-    library: Arc<OnceLock<Library>>,
+    templates: Arc<OnceLock<Templates>>,
     /// From the store's root: empty, or ending in `/`.
     prefix: String,
 }
@@ -46,9 +46,9 @@ impl Store {
     }
 
     pub fn blueprints(&self) -> Result<Vec<Folder>> {
-        let library = Arc::new(OnceLock::new());
+        let templates = Arc::new(OnceLock::new());
         let folder =
-            |prefix: String| Folder { store: self.clone(), library: library.clone(), prefix };
+            |prefix: String| Folder { store: self.clone(), templates: templates.clone(), prefix };
         let Self::Disk(root) = self else {
             let prefixes = EMBEDDED.iter().filter_map(|(path, _)| path.strip_suffix(FILE_NAME));
             return Ok(prefixes.map(str::to_owned).map(folder).collect());
@@ -85,19 +85,19 @@ impl Folder {
     }
 
     pub fn engine(&self) -> Engine<'_> {
-        let library = self.library.get_or_init(|| {
+        let templates = self.templates.get_or_init(|| {
             let (reader, namer) = (self.store.clone(), self.store.clone());
             let at = |store: &Store, home: &str| Self {
                 store: store.clone(),
-                library: Arc::default(),
+                templates: Arc::default(),
                 prefix: home.into(),
             };
-            Library::new(
+            Templates::new(
                 move |home, path| at(&reader, home).included(path),
                 move |home, path| at(&namer, home).display(path),
             )
         });
-        Engine { library, home: &self.prefix }
+        Engine { templates, home: &self.prefix }
     }
 
     /// The name of one of its files, for messages.

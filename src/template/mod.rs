@@ -63,7 +63,7 @@ pub const PARTIALS: &str = "partials";
 const HOME_END: char = '\0';
 
 /// The templates of one source. Each is compiled once, however many blueprints include it.
-pub struct Library {
+pub struct Templates {
     environment: Environment<'static>,
     locate: Box<Locate>,
 }
@@ -71,7 +71,7 @@ pub struct Library {
 /// Turns a home and a path into the file name that its author knows.
 type Locate = dyn Fn(&str, &str) -> String + Send + Sync;
 
-impl Library {
+impl Templates {
     /// A template's home is its blueprint's folder. `load` reads one by its home and path.
     pub fn new(
         load: impl Fn(&str, &str) -> Result<Option<String>> + Send + Sync + 'static,
@@ -97,10 +97,10 @@ pub fn is_partial(path: &str) -> bool {
     path.split('/').next() == Some(PARTIALS)
 }
 
-/// A library as one blueprint sees it.
+/// The templates of a source as one blueprint sees them.
 #[derive(Clone, Copy)]
 pub struct Engine<'a> {
-    pub library: &'a Library,
+    pub templates: &'a Templates,
     pub home: &'a str,
 }
 
@@ -117,13 +117,13 @@ impl Engine<'_> {
             return Ok(None);
         }
         let size = source.len() as u64;
-        let mut environment = Cow::Borrowed(&self.library.environment);
+        let mut environment = Cow::Borrowed(&self.templates.environment);
         if size > limits::TEMPLATE_FUEL / 2 {
             environment.to_mut().set_fuel(Some(limits::TEMPLATE_FUEL + size));
         }
         let locate = |name: &str| {
             let (home, path) = name.split_once(HOME_END).unwrap_or(("", name));
-            (self.library.locate)(home, path)
+            (self.templates.locate)(home, path)
         };
         let name = &format!("{}{HOME_END}{name}", self.home);
         let explained = |error| explain::in_file(&error, (name, source), &locate, context);
@@ -141,7 +141,7 @@ impl Engine<'_> {
         if !has_tags(source) {
             return Ok(source.into());
         }
-        self.library
+        self.templates
             .environment
             .render_named_str(&format!("{}{HOME_END}", self.home), source, context.clone())
             .map(Cow::Owned)
