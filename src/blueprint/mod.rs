@@ -99,6 +99,9 @@ pub struct FileRule {
     pub on_conflict: OnConflict,
     /// False copies the files as they are.
     pub render: Option<bool>,
+    /// Gives relative imports that end in `.js` the suffix that the project uses.
+    #[serde(default)]
+    pub adapt_imports: bool,
     /// A list variable: the files are rendered once for each item.
     pub for_each: Option<String>,
     /// The name of that item.
@@ -212,6 +215,7 @@ impl FileRule {
             when: None,
             on_conflict: OnConflict::Error,
             render: None,
+            adapt_imports: false,
             for_each: None,
             item: None,
         }

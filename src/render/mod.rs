@@ -1,6 +1,7 @@
 //! Step 4: the project as a tree in memory.
 
 mod combine;
+pub mod imports;
 pub mod rules;
 
 use std::collections::BTreeMap;
@@ -136,6 +137,7 @@ fn run(entry: &Entry, job: Job, tally: &Tally) -> Result<(TreePath, File, OnConf
         }
         _ => {}
     }
+    imports::adapt_file(&job, &mut file);
     let size = file.content.bytes().len() as u64;
     if tally.bytes.fetch_add(size, Ordering::Relaxed) + size > limits::OUTPUT_BYTES {
         return Err(Error::new("the project is over the limit of 1 GiB of output"));

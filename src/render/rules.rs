@@ -19,6 +19,7 @@ pub struct Job {
     pub path: TreePath,
     pub context: Context,
     pub render: bool,
+    pub adapt_imports: bool,
     pub on_conflict: OnConflict,
     /// The list and the item that it is rendered for.
     pub item: Option<(String, String)>,
@@ -147,6 +148,7 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
                 path,
                 context: context.clone(),
                 render,
+                adapt_imports: rule.adapt_imports,
                 on_conflict,
             });
         }

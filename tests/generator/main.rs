@@ -6,6 +6,7 @@ mod answers;
 mod authoring;
 mod built_in;
 mod hooks;
+mod imports;
 mod limits;
 mod manifests;
 mod new;

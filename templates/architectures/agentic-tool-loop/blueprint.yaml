@@ -112,9 +112,9 @@ files:
   - { when: "stack == 'python'", root: python, from: "python/tests/**/*__tool.*", forEach: tools, as: tool }
   - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
 
-  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**" }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**", adaptImports: true }
   - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
-  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**/*__tool.*", forEach: tools, as: tool }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**/*__tool.*", forEach: tools, as: tool, adaptImports: true }
 
   # The run routes, on a base that serves HTTP.
   - { when: "'http-server' in capabilities and stack == 'rust'", root: service/rust, from: "service/rust/**" }

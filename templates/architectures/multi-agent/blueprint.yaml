@@ -60,9 +60,9 @@ files:
   - { when: "stack == 'python'", root: python, from: "python/tests/**/*__worker.*", forEach: workers, as: worker }
   - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
 
-  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**" }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**", adaptImports: true }
   - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
-  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**/{*__worker.*,__worker.*/**}", forEach: workers, as: worker }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**/{*__worker.*,__worker.*/**}", forEach: workers, as: worker, adaptImports: true }
 
 nextSteps:
   - '{% import "partials/commands.jinja" as cmd %}{{ cmd.agents }} run "What limits the token budget?" --offline'

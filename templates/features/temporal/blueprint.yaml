@@ -17,7 +17,7 @@ files:
   - { when: "stack == 'python'", root: python, from: "python/tests/**" }
   - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
 
-  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**" }
+  - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**", adaptImports: true }
   - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
 
 nextSteps:

@@ -1,0 +1,2 @@
+export { type LeadOptions, type RunOutcome, runLead } from "./lead.js";
+export { TEAM_ROLES } from "./team.js";
