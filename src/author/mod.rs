@@ -30,8 +30,8 @@ impl Subject {
         let source = Source::open(Location::Folder(folder.to_owned()), None)?;
         let store = source.store.clone();
         let mut catalogue = Catalogue::open(&[])?;
-        catalogue.underlay(source)?;
-        catalogue.underlay_named(others)?;
+        catalogue.add_fallback_source(source)?;
+        catalogue.add_named_sources(others)?;
         // `templates/` and `snapshots/` stand side by side, whichever of the two folders is named.
         let is_templates = crate::disk::resolved(folder).ends_with("templates");
         let snapshots = folder.join(if is_templates { ".." } else { "" }).join(SNAPSHOTS);

@@ -15,7 +15,7 @@ use crate::command::{Inputs, Options};
 use crate::commit;
 use crate::error::{Error, IoContext, Result};
 use crate::reconcile::Rules;
-use crate::resolve::{self, Wish};
+use crate::resolve::{self, Request};
 use crate::tree::Tree;
 use crate::tree::archive::{self, Archive, Claims};
 use crate::trust::Invocation;
@@ -164,7 +164,8 @@ fn run_case(
 ) -> Result<(Status, String)> {
     let (case, document) = (&entry.tests[index], &entry.document);
     let here = |error: Error| error.at(document.place(&format!("tests.{index}")));
-    let selection = &resolve::for_new_project(catalogue, &wish(entry, case), None).map_err(here)?;
+    let selection =
+        &resolve::for_new_project(catalogue, &request(entry, case), None).map_err(here)?;
     let given = &match document.outline()?.find(&format!("tests.{index}.answers")) {
         Some(answers) => Given::from_node(document, answers)?,
         None => Given::default(),
@@ -191,12 +192,17 @@ fn run_case(
     Ok(verdict)
 }
 
-fn wish(entry: &Entry, case: &TestCase) -> Wish {
+fn request(entry: &Entry, case: &TestCase) -> Request {
     let is_base = entry.kind == Kind::Base;
     let base = if is_base { Some(entry.id.clone()) } else { case.base.clone() };
     let first_served = entry.stacks.first().filter(|_| base.is_none());
     let with = case.with.iter().cloned().chain((!is_base).then(|| entry.id.clone())).collect();
-    Wish { stack: case.stack.clone().or(first_served.cloned()), base, with, ..Wish::default() }
+    Request {
+        stack: case.stack.clone().or(first_served.cloned()),
+        base,
+        with,
+        ..Request::default()
+    }
 }
 
 fn compare(added: &Tree, snapshot: &Path, update: bool) -> Result<(Status, String)> {

@@ -78,18 +78,18 @@ impl Catalogue {
             (folder.name().to_owned(), Slot { folder, source: None, entry: OnceLock::new() })
         });
         let mut catalogue = Self { slots: built_in.collect(), sources: Vec::new() };
-        catalogue.underlay_named(sources).map(|()| catalogue)
+        catalogue.add_named_sources(sources).map(|()| catalogue)
     }
 
-    pub fn underlay_named(&mut self, sources: &[String]) -> Result<()> {
+    pub fn add_named_sources(&mut self, sources: &[String]) -> Result<()> {
         for source in sources.iter().rev() {
-            self.underlay(Source::open(Location::parse(source, Path::new(""))?, None)?)?;
+            self.add_fallback_source(Source::open(Location::parse(source, Path::new(""))?, None)?)?;
         }
         Ok(())
     }
 
     /// Adds a source that shadows the built-in blueprints but no source added before it.
-    pub fn underlay(&mut self, source: Source) -> Result<()> {
+    pub fn add_fallback_source(&mut self, source: Source) -> Result<()> {
         let index = Some(self.sources.len());
         let slot = |folder| Slot { folder, source: index, entry: OnceLock::new() };
         let slots: Vec<Slot> = source.store.blueprints()?.into_iter().map(slot).collect();

@@ -16,7 +16,7 @@ use groundplan::answers::Given;
 use groundplan::command::{self, Edit, Options};
 use groundplan::error::{ErrorKind, IoContext, Result};
 use groundplan::prompter::Prompter;
-use groundplan::resolve::Wish;
+use groundplan::resolve::Request;
 use outcome::View;
 
 const DONE: u8 = 0;
@@ -51,7 +51,7 @@ fn dispatch(cli: &Cli) -> Result<u8> {
     }
     let (edit, shared, check) = match &cli.command {
         Command::New(new) => {
-            let wish = Wish {
+            let request = Request {
                 stack: new.stack.clone(),
                 base: new.base.clone(),
                 architecture: new.arch.clone(),
@@ -59,7 +59,7 @@ fn dispatch(cli: &Cli) -> Result<u8> {
                 no_kit: new.no_kit,
             };
             let options = options(cli, &new.shared, false)?;
-            let outcome = command::new(new.folder.as_deref(), &wish, !new.no_git, &options)?;
+            let outcome = command::new(new.folder.as_deref(), &request, !new.no_git, &options)?;
             return View::new(cli, &new.shared, &options, Some(&started_in)).show(outcome, false);
         }
         Command::Add { words, stack, shared } => {

@@ -9,14 +9,14 @@ use crate::catalogue::Catalogue;
 use crate::commit::{self, Project};
 use crate::error::{Error, Result};
 use crate::reconcile::Rules;
-use crate::resolve::{self, Wish};
+use crate::resolve::{self, Request};
 use crate::{case, disk, git};
 
 const DEFAULT_NAME: &str = "my-app";
 
 pub fn new(
     folder: Option<&Path>,
-    wish: &Wish,
+    request: &Request,
     with_git: bool,
     options: &Options,
 ) -> Result<Outcome> {
@@ -26,7 +26,7 @@ pub fn new(
         check_free(root)?;
     }
     let name = first_name(named_root.as_deref(), options)?;
-    let selection = resolve::for_new_project(&catalogue, wish, options.prompter)?;
+    let selection = resolve::for_new_project(&catalogue, request, options.prompter)?;
     let recorded = Values::from([(NAME_VARIABLE.to_owned(), name.into())]);
     let (selection, given) = (&selection, &options.given);
     let inputs =

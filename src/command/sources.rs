@@ -27,7 +27,7 @@ pub fn catalogue(named: &[String], record: &Record, root: &Path, pins: Pins) -> 
             error.help("if it has moved, run `groundplan update --from NEW_PLACE`")
         };
         let source = Location::parse(from, root).and_then(|at| Source::open(at, pinned));
-        catalogue.underlay(source.map_err(moved)?)?;
+        catalogue.add_fallback_source(source.map_err(moved)?)?;
     }
     for id in &record.blueprints {
         if catalogue.find(id)?.is_none() {

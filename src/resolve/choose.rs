@@ -11,7 +11,7 @@ const DEFAULT_KIT: &str = "core";
 
 /// What the user asked for by name.
 #[derive(Debug, Clone, Default)]
-pub struct Wish {
+pub struct Request {
     pub stack: Option<String>,
     pub base: Option<String>,
     pub architecture: Option<String>,
@@ -21,14 +21,14 @@ pub struct Wish {
 
 pub fn for_new_project<'a>(
     catalogue: &'a Catalogue,
-    wish: &Wish,
+    request: &Request,
     prompter: Option<&dyn Prompter>,
 ) -> Result<Selection<'a>> {
-    let mut wish = wish.clone();
-    let base = wish.base.as_deref().or(wish.stack.as_deref()).unwrap_or(DEFAULT_STACK);
-    let architecture = wish.architecture.iter().flat_map(|id| [id, DEFAULT_KIT]);
+    let mut request = request.clone();
+    let base = request.base.as_deref().or(request.stack.as_deref()).unwrap_or(DEFAULT_STACK);
+    let architecture = request.architecture.iter().flat_map(|id| [id, DEFAULT_KIT]);
     catalogue.preload(&architecture.chain([base]).collect::<Vec<_>>());
-    let named = [(&wish.base, Kind::Base), (&wish.architecture, Kind::Architecture)];
+    let named = [(&request.base, Kind::Base), (&request.architecture, Kind::Architecture)];
     for (id, kind) in named.iter().filter_map(|(id, kind)| Some((id.as_ref()?, *kind))) {
         let found = catalogue.get(id)?.kind;
         if found != kind {
@@ -38,10 +38,10 @@ pub fn for_new_project<'a>(
         }
     }
     if let Some(prompter) = prompter {
-        Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?;
-        ask(catalogue, &mut wish, prompter)?;
+        Error::gather(request.with.iter().map(|id| catalogue.get(id)))?;
+        ask(catalogue, &mut request, prompter)?;
     }
-    select(catalogue, &wish, prompter.into())
+    select(catalogue, &request, prompter.into())
 }
 
 /// Shows each caution and asks whether to go on.
@@ -66,11 +66,11 @@ pub(super) fn offers<'a>(entries: &[&'a Entry]) -> Vec<Offer<'a>> {
 }
 
 /// Uses the stack's first base, or else the first other one on which the overlays fit.
-fn select<'a>(catalogue: &'a Catalogue, wish: &Wish, tie: Tie) -> Result<Selection<'a>> {
-    if let Some(base) = &wish.base {
-        return on_base(catalogue, catalogue.get(base)?, wish, tie);
+fn select<'a>(catalogue: &'a Catalogue, request: &Request, tie: Tie) -> Result<Selection<'a>> {
+    if let Some(base) = &request.base {
+        return on_base(catalogue, catalogue.get(base)?, request, tie);
     }
-    let stack = wish.stack.as_deref().unwrap_or(DEFAULT_STACK);
+    let stack = request.stack.as_deref().unwrap_or(DEFAULT_STACK);
     let of_stack = |entry: &&Entry| entry.own_stack() == Some(stack);
     let namesake = catalogue.find(stack)?.filter(of_stack);
     let Some(first) = namesake.or_else(|| catalogue.usable().find(of_stack)) else {
@@ -78,9 +78,9 @@ fn select<'a>(catalogue: &'a Catalogue, wish: &Wish, tie: Tie) -> Result<Selecti
         stacks.dedup();
         return Err(Error::new(format!("no base has the stack `{stack}`")).suggest(stack, stacks));
     };
-    on_base(catalogue, first, wish, tie).or_else(|error| {
+    on_base(catalogue, first, request, tie).or_else(|error| {
         let mut others = catalogue.usable().filter(of_stack);
-        let fitting = others.find_map(|base| on_base(catalogue, base, wish, Tie::Refuse).ok());
+        let fitting = others.find_map(|base| on_base(catalogue, base, request, Tie::Refuse).ok());
         fitting.filter(|_| error.kind == ErrorKind::Refused).ok_or(error)
     })
 }
@@ -88,40 +88,44 @@ fn select<'a>(catalogue: &'a Catalogue, wish: &Wish, tie: Tie) -> Result<Selecti
 fn on_base<'a>(
     catalogue: &'a Catalogue,
     base: &Entry,
-    wish: &Wish,
+    request: &Request,
     tie: Tie,
 ) -> Result<Selection<'a>> {
-    let stack = wish.stack.as_deref().or(base.own_stack()).unwrap_or(DEFAULT_STACK);
+    let stack = request.stack.as_deref().or(base.own_stack()).unwrap_or(DEFAULT_STACK);
     let mut ids = vec![base.id.clone()];
-    ids.extend(wish.architecture.clone());
-    if wish.architecture.is_some() && !wish.no_kit && catalogue.get(DEFAULT_KIT)?.serves(stack) {
-        let with = Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?;
+    ids.extend(request.architecture.clone());
+    if request.architecture.is_some()
+        && !request.no_kit
+        && catalogue.get(DEFAULT_KIT)?.serves(stack)
+    {
+        let with = Error::gather(request.with.iter().map(|id| catalogue.get(id)))?;
         let rival = |entry: &&Entry| entry.conflicts.iter().any(|name| name == DEFAULT_KIT);
         if !with.iter().any(rival) {
             ids.push(DEFAULT_KIT.to_owned());
         }
     }
-    ids.extend_from_slice(&wish.with);
+    ids.extend_from_slice(&request.with);
     resolve(catalogue, stack, &ids, tie)
 }
 
-fn ask(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Result<()> {
-    if wish.base.is_none() && wish.stack.is_none() {
-        let bases = offered(catalogue, Kind::Base, |id| Wish { base: Some(id), ..wish.clone() });
+fn ask(catalogue: &Catalogue, request: &mut Request, prompter: &dyn Prompter) -> Result<()> {
+    if request.base.is_none() && request.stack.is_none() {
+        let bases =
+            offered(catalogue, Kind::Base, |id| Request { base: Some(id), ..request.clone() });
         if !bases.is_empty() {
-            wish.base = Some(bases[prompter.choose("Stack", &offers(&bases))?].id.clone());
+            request.base = Some(bases[prompter.choose("Stack", &offers(&bases))?].id.clone());
         }
     }
-    ask_architecture(catalogue, wish, prompter)?;
-    if !wish.with.is_empty() {
-        let named = Error::gather(wish.with.iter().map(|id| catalogue.get(id)))?;
+    ask_architecture(catalogue, request, prompter)?;
+    if !request.with.is_empty() {
+        let named = Error::gather(request.with.iter().map(|id| catalogue.get(id)))?;
         return accept_cautions(named, prompter);
     }
-    let features = further_features(catalogue, wish);
+    let features = further_features(catalogue, request);
     if !features.is_empty() {
         for index in prompter.choose_many("Features", &offers(&features))? {
             if accepts(features[index], prompter)? {
-                wish.with.push(features[index].id.clone());
+                request.with.push(features[index].id.clone());
             }
         }
     }
@@ -129,11 +133,11 @@ fn ask(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Resul
 }
 
 /// Leaves out what is there already, and what needs or serves an architecture that is not.
-fn further_features<'a>(catalogue: &'a Catalogue, wish: &Wish) -> Vec<&'a Entry> {
-    let so_far = select(catalogue, wish, Tie::First).map(|all| all.ids()).unwrap_or_default();
+fn further_features<'a>(catalogue: &'a Catalogue, request: &Request) -> Vec<&'a Entry> {
+    let so_far = select(catalogue, request, Tie::First).map(|all| all.ids()).unwrap_or_default();
     let passed_over =
         |entry: &&Entry| entry.kind == Kind::Architecture && !so_far.contains(&entry.id);
-    let with = |id| Wish { with: vec![id], ..wish.clone() };
+    let with = |id| Request { with: vec![id], ..request.clone() };
     let mut features = offered(catalogue, Kind::Feature, with);
     features.retain(|feature| {
         let with_it = select(catalogue, &with(feature.id.clone()), Tie::First);
@@ -147,13 +151,17 @@ fn further_features<'a>(catalogue: &'a Catalogue, wish: &Wish) -> Vec<&'a Entry>
     features
 }
 
-fn ask_architecture(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Prompter) -> Result<()> {
+fn ask_architecture(
+    catalogue: &Catalogue,
+    request: &mut Request,
+    prompter: &dyn Prompter,
+) -> Result<()> {
     loop {
-        match &wish.architecture {
+        match &request.architecture {
             Some(id) if accepts(catalogue.get(id)?, prompter)? => return Ok(()),
-            _ => wish.architecture = None,
+            _ => request.architecture = None,
         }
-        let with = |id| Wish { architecture: Some(id), ..wish.clone() };
+        let with = |id| Request { architecture: Some(id), ..request.clone() };
         let architectures = offered(catalogue, Kind::Architecture, with);
         if architectures.is_empty() {
             return Ok(());
@@ -161,14 +169,14 @@ fn ask_architecture(catalogue: &Catalogue, wish: &mut Wish, prompter: &dyn Promp
         let mut offers = offers(&architectures);
         offers.push(Offer { name: "none", title: Some("The base alone"), is_default: false });
         match architectures.get(prompter.choose("Architecture", &offers)?) {
-            Some(chosen) => wish.architecture = Some(chosen.id.clone()),
+            Some(chosen) => request.architecture = Some(chosen.id.clone()),
             None => return Ok(()),
         }
     }
 }
 
 /// The blueprints of a kind with which the project would resolve.
-fn offered(catalogue: &Catalogue, kind: Kind, with: impl Fn(String) -> Wish) -> Vec<&Entry> {
+fn offered(catalogue: &Catalogue, kind: Kind, with: impl Fn(String) -> Request) -> Vec<&Entry> {
     let fits = |entry: &&Entry| select(catalogue, &with(entry.id.clone()), Tie::First).is_ok();
     catalogue.usable().filter(|entry| entry.kind == kind).filter(fits).collect()
 }
