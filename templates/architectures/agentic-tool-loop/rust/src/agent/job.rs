@@ -1,42 +1,32 @@
-//! What the loop is given, and what it hands back.
+//! What the loop is given.
 
-use serde_json::Value;
-
-use super::run::Stopped;
+use super::budget::pacing::opening_bound;
+pub use super::outcome::Finished;
+use super::submit::Submit;
 use super::toolbox::Toolbox;
-use super::tools::{ToolOutput, ToolSpec};
+use super::tools::ToolSpec;
 
 /// One conversation with a model, from its first message to its answer.
+#[derive(Clone)]
 pub struct Job {
-    /// Picks the model and the key.
+    /// Picks the server and the model.
     pub role: String,
     pub system: String,
     pub input: String,
     pub tools: Toolbox,
     pub max_turns: u64,
-    pub submit: Option<Submit>,
+    /// The setting that would raise `max_turns`, if there is one.
+    pub turns_setting: Option<&'static str>,
+    /// A valid call to one of these ends the job.
+    pub submits: Vec<Submit>,
+    /// If set, plain text is no answer, and only this many replies may miss the first of `submits`.
+    pub corrections: Option<usize>,
     pub last_turn: Option<LastTurn>,
+    /// Its text is the run's answer, and goes to the sinks as it comes.
+    pub streams: bool,
 }
 
-impl Job {
-    /// The tools that the model is shown. The list never changes within a conversation.
-    pub fn tool_specs(&self) -> Vec<ToolSpec> {
-        let tools = self.tools.tools().iter();
-        let submit = self.submit.iter().map(|submit| &submit.spec);
-        let specs = tools.map(|tool| &tool.spec).chain(submit);
-        specs.cloned().collect()
-    }
-}
-
-/// A tool that ends the job when it is called with arguments that pass `check`.
-pub struct Submit {
-    pub spec: ToolSpec,
-    pub check: fn(&Value) -> Result<(), String>,
-    /// Plain text is no answer, and the second reply without a valid call fails the job.
-    pub required: bool,
-}
-
-/// Warns the model when its turns or tokens are about to run out.
+/// Warns the model when its turns or its budget are about to run out.
 #[derive(Clone, Copy)]
 pub struct LastTurn {
     pub notice: &'static str,
@@ -44,14 +34,16 @@ pub struct LastTurn {
     pub held_back: bool,
 }
 
-#[derive(Debug, Default)]
-pub struct Finished {
-    /// The answer in plain text, which may be cut off or empty if the job was `stopped`.
-    pub text: String,
-    /// The arguments of the call to the job's [`Submit`] tool.
-    pub submitted: Option<Value>,
-    pub stopped: Option<Stopped>,
-    pub turns: u64,
-    /// What the successful tool calls returned.
-    pub evidence: Vec<ToolOutput>,
+impl Job {
+    /// The tools that the model is shown.
+    pub fn tool_specs(&self) -> Vec<ToolSpec> {
+        let tools = self.tools.tools().iter().map(|tool| &tool.spec);
+        let submits = self.submits.iter().map(|submit| &submit.spec);
+        tools.chain(submits).cloned().collect()
+    }
+
+    /// An upper bound on the input tokens of its first request.
+    pub fn opening_bound(&self) -> u64 {
+        opening_bound(&self.system, &self.tool_specs(), &self.input)
+    }
 }

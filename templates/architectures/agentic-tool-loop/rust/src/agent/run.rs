@@ -1,130 +1,62 @@
-//! One run: what all of its parts share, and how it ended.
+//! A run that this process holds, as one of its jobs sees it.
 
-use std::fmt;
-use std::time::Instant;
+use std::future::Future;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
-
-use super::ledger::Ledger;
-use super::trace::Trace;
+use super::budget::ledger::Ledger;
+use super::budget::usage::Budget;
+use super::events::Event;
+use super::halt::Halt;
+use super::journal::Journal;
+use super::outcome::{Finished, Status, Stopped};
+use super::prompts;
+use super::store::Terms;
 
 #[derive(Clone)]
 pub struct Run {
     pub id: String,
+    pub terms: Arc<Terms>,
+    pub journal: Journal,
     pub ledger: Ledger,
-    pub trace: Trace,
-    pub cancel: CancellationToken,
-    pub started: Instant,
+    pub halt: Halt,
 }
 
 impl Run {
-    pub fn new(token_budget: u64) -> Self {
-        Self::with_id(uuid::Uuid::new_v4().to_string(), token_budget)
-    }
-
-    pub fn with_id(id: String, token_budget: u64) -> Self {
+    /// The same run, for the job named `job`, which may spend no more than its `share`.
+    pub fn of(&self, job: &str, role: &str, task_id: Option<&str>, share: Option<Budget>) -> Self {
+        let journal = self.journal.of(job, role, task_id);
         Self {
-            ledger: Ledger::new(token_budget),
-            trace: Trace::new(&id),
-            cancel: CancellationToken::new(),
-            started: Instant::now(),
-            id,
-        }
-    }
-
-    pub fn cancelled_by(mut self, parent: &CancellationToken) -> Self {
-        self.cancel = parent.child_token();
-        self
-    }
-
-    /// The same run, traced under another role.
-    pub fn of(&self, role: &str, task_id: Option<&str>) -> Self {
-        Self {
-            trace: self.trace.of(role, task_id),
+            ledger: self.ledger.of(journal.clone(), share),
+            journal,
             ..self.clone()
         }
     }
 
-    /// Awaits `work`, or drops it as soon as the run is cancelled.
-    pub async fn unless_cancelled<F>(&self, work: F) -> Result<F::Output, Stopped>
-    where
-        F: std::future::Future,
-    {
-        tokio::select! {
-            biased;
-            () = self.cancel.cancelled() => Err(Stopped::cancelled()),
-            output = work => Ok(output),
+    /// Does this job's `work`, unless the journal already holds how it ended.
+    pub async fn once(&self, work: impl Future<Output = Finished>) -> Finished {
+        if let Some(finished) = self.journal.transcript(|it| it.finished.clone()) {
+            return finished;
         }
-    }
-
-    /// Why the whole run must end, if it must.
-    pub fn halted(&self) -> Option<Stopped> {
-        match self.ledger.overbilled() {
-            Some(error) => Some(Stopped::new(Status::BudgetExceeded, error)),
-            None => self.cancel.is_cancelled().then(Stopped::cancelled),
+        let finished = work.await;
+        // A job that was broken off has not ended: it goes on when the run does.
+        let is_broken_off = |it: &Stopped| it.status == Status::Paused || self.halt.reason().as_ref() == Some(it);
+        if finished.stopped.as_ref().is_some_and(is_broken_off) {
+            return finished;
         }
+        let stored = self.journal.append([Event::JobEnded(finished.clone())]).await;
+        stored.map_or_else(Finished::from, |()| finished)
     }
 
-    pub fn outcome(&self, answer: String, stopped: Option<Stopped>) -> Outcome {
-        Outcome {
-            run_id: self.id.clone(),
-            status: stopped.as_ref().map_or(Status::Ok, |why| why.status),
-            answer,
-            error: stopped.map(|why| why.error),
-            tokens_spent: self.ledger.spent().total(),
-            token_budget: self.ledger.budget(),
-            wall_ms: self.started.elapsed().as_millis() as u64,
+    /// The goal, after the goals and answers of the runs that this one follows.
+    pub fn goal_in_context(&self) -> String {
+        let exchanges = self.journal.read(|state| state.exchanges.clone());
+        if exchanges.is_empty() {
+            return self.terms.goal.clone();
         }
+        let mut text = prompts::EARLIER_CONVERSATION.to_owned();
+        for exchange in exchanges {
+            text += &format!("\n\nAsked: {}\nAnswered: {}", exchange.goal, exchange.answer);
+        }
+        format!("{text}\n\nAsked now: {}", self.terms.goal)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Ok,
-    Partial,
-    BudgetExceeded,
-    TurnCap,
-    Failed,
-    Cancelled,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
-/// Why something ended short of `ok`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stopped {
-    pub status: Status,
-    pub error: String,
-}
-
-impl Stopped {
-    pub fn new(status: Status, error: impl Into<String>) -> Self {
-        let error = error.into();
-        Self { status, error }
-    }
-
-    pub fn failed(error: impl Into<String>) -> Self {
-        Self::new(Status::Failed, error)
-    }
-
-    pub fn cancelled() -> Self {
-        Self::new(Status::Cancelled, "the run was cancelled")
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Outcome {
-    pub run_id: String,
-    pub status: Status,
-    pub answer: String,
-    pub error: Option<String>,
-    pub tokens_spent: u64,
-    pub token_budget: u64,
-    pub wall_ms: u64,
 }

@@ -1,11 +1,11 @@
 //! The approval policy for tools that write. It is yours to change.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::config::SandboxMode;
 use super::tools::ToolCall;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Decision {
     Allow,
@@ -13,6 +13,8 @@ pub enum Decision {
     DryRun,
     /// The call goes back to the model as an error.
     Deny,
+    /// A person decides: at the terminal, or later with `approve` or `deny`.
+    Ask,
 }
 
 /// Asked before each write, once its arguments are known to be valid.
@@ -23,5 +25,6 @@ pub async fn decide(mode: SandboxMode, _call: &ToolCall) -> Decision {
         SandboxMode::Allow => Decision::Allow,
         SandboxMode::DryRun => Decision::DryRun,
         SandboxMode::Deny => Decision::Deny,
+        SandboxMode::Ask => Decision::Ask,
     }
 }

@@ -12,46 +12,48 @@ pub fn clip(text: &str, limit: usize) -> String {
     kept.chain(marker.chars()).collect()
 }
 
-/// Cuts the longest of `texts` to one size in bytes: the largest that `fits` accepts.
-///
-/// If no size fits, the result is the shortest that still shows where a cut was made.
-pub fn clip_evenly(texts: &[String], mut fits: impl FnMut(&[String]) -> bool) -> Vec<String> {
-    let cut = |bytes: usize| -> Vec<String> {
-        let one = |text: &String| {
-            let ends = text.char_indices().map(|(at, char)| at + char.len_utf8());
-            let chars = ends.take_while(|end| *end <= bytes).count();
-            clip(text, chars.max(MARKER.len()))
-        };
-        texts.iter().map(one).collect()
-    };
-    if fits(texts) {
-        return texts.to_vec();
-    }
-    let mut fitting = 0;
-    let mut too_long = texts.iter().map(String::len).max().unwrap_or(0);
-    while too_long - fitting > 1 {
-        let middle = fitting + (too_long - fitting) / 2;
-        if fits(&cut(middle)) {
-            fitting = middle;
-        } else {
-            too_long = middle;
-        }
-    }
-    cut(fitting)
+/// At most `limit` bytes of `text`, but never too few to show that a cut was made.
+pub fn clip_bytes(text: &str, limit: usize) -> String {
+    let ends = text.char_indices().map(|(at, char)| at + char.len_utf8());
+    let chars = ends.take_while(|end| *end <= limit).count();
+    clip(text, chars.max(MARKER.len()))
 }
 
-pub fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
-    let mut secrets: Vec<&str> = secrets.collect();
-    // One secret may hold another.
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let hide = |text: String, secret| text.replace(secret, "[secret]");
-    secrets.into_iter().fold(text.to_owned(), hide)
+/// Cuts the longest of `texts` to one size: the largest that `fits` accepts, or else the least.
+pub fn clip_evenly(texts: &[String], fits: impl Fn(&[String]) -> bool) -> Vec<String> {
+    let cut = |limit| -> Vec<String> { texts.iter().map(|it| clip_bytes(it, limit)).collect() };
+    let longest = texts.iter().map(String::len).max().unwrap_or(0);
+    cut(largest_fitting(longest, |limit| fits(&cut(limit))))
+}
+
+/// The largest size up to `most` that `fits` accepts, or 0.
+pub fn largest_fitting(most: usize, fits: impl Fn(usize) -> bool) -> usize {
+    if fits(most) {
+        return most;
+    }
+    let (mut fitting, mut too_large) = (0, most);
+    while too_large - fitting > 1 {
+        let middle = fitting + (too_large - fitting) / 2;
+        if fits(middle) {
+            fitting = middle;
+        } else {
+            too_large = middle;
+        }
+    }
+    fitting
 }
 
 /// The size of `value` as compact JSON.
 pub fn json_bytes(value: &impl serde::Serialize) -> u64 {
     let json = serde_json::to_vec(value).expect("plain data serialises");
     json.len() as u64
+}
+
+/// Sixteen random hexadecimal digits.
+pub fn random_id() -> String {
+    // The two halves of a UUID have their fixed bits in different places.
+    let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+    format!("{:016x}", high ^ low)
 }
 
 #[cfg(test)]

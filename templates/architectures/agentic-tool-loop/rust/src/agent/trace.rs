@@ -1,113 +1,49 @@
-//! A record of each turn, tool call, cap and sandbox decision. No prompt and no key enters it.
+//! Where a run's events go, and the trace: those that are safe to log, less their content.
 
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::SystemTime;
 
-use serde::Serialize;
+use serde_json::Value;
 
-use super::sandbox::Decision;
+pub use super::events::{Event, Record};
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
-    /// One attempt at a model turn.
-    Turn {
-        reserved_input: u64,
-        reserved_output: u64,
-        input_tokens: Option<u64>,
-        output_tokens: Option<u64>,
-        charged: u64,
-        #[serde(flatten)]
-        end: TurnEnd,
-    },
-    ToolCall {
-        tool: String,
-        ok: bool,
-        ms: u64,
-        cached: bool,
-    },
-    Cap {
-        cap: &'static str,
-    },
-    Sandbox {
-        tool: String,
-        decision: Decision,
-    },
-    CitationRemoved {
-        citation: String,
-    },
-}
+/// Is given every event of a run, content and all. It must not block.
+pub type Sink = Arc<dyn Fn(&Record) + Send + Sync>;
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TurnEnd {
-    /// The server's stop reason.
-    Stop(String),
-    Error(String),
-}
+static TRACE_SINK: RwLock<Option<Sink>> = RwLock::new(None);
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Record {
-    pub ts: String,
-    pub run_id: String,
-    pub role: String,
-    pub task_id: Option<String>,
-    #[serde(flatten)]
-    pub event: Event,
-}
-
-type Sink = Arc<dyn Fn(&Record) + Send + Sync>;
-
-static SINK: RwLock<Option<Sink>> = RwLock::new(None);
-
-/// Sends the records of every run in this process to `sink`.
+/// Sends the trace of every run in this process to `sink`.
 pub fn set_trace_sink(sink: impl Fn(&Record) + Send + Sync + 'static) {
-    *SINK.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(sink));
+    *TRACE_SINK.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(sink));
 }
 
-/// Stamps events with their run, role and task.
-#[derive(Clone)]
-pub struct Trace {
-    run_id: String,
-    role: String,
-    task_id: Option<String>,
-    sink: Option<Sink>,
+/// The line of the trace for `record`, if it has one. No prompt and no key is in it.
+pub fn line_of(record: &Record) -> Option<Record> {
+    let mut event = match &record.event {
+        Event::Turn(_)
+        | Event::ToolCall { .. }
+        | Event::Cap { .. }
+        | Event::Sandbox { .. }
+        | Event::CitationRemoved { .. } => record.event.clone(),
+        _ => return None,
+    };
+    match &mut event {
+        Event::ToolCall { output, .. } => *output = None,
+        Event::Cap { error, .. } => *error = None,
+        Event::Sandbox {
+            arguments, reason, ..
+        } => (*arguments, *reason) = (Value::Null, None),
+        _ => {}
+    }
+    Some(Record {
+        event,
+        ..record.clone()
+    })
 }
 
-impl Trace {
-    pub fn new(run_id: &str) -> Self {
-        Self {
-            run_id: run_id.to_owned(),
-            role: super::config::AGENT_ROLE.to_owned(),
-            task_id: None,
-            sink: None,
-        }
-    }
-
-    /// Gives this run a sink of its own, besides the one of the process.
-    pub fn set_sink(&mut self, sink: impl Fn(&Record) + Send + Sync + 'static) {
-        self.sink = Some(Arc::new(sink));
-    }
-
-    pub fn of(&self, role: &str, task_id: Option<&str>) -> Self {
-        Self {
-            role: role.to_owned(),
-            task_id: task_id.map(str::to_owned),
-            ..self.clone()
-        }
-    }
-
-    pub fn emit(&self, event: Event) {
-        let record = Record {
-            ts: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
-            run_id: self.run_id.clone(),
-            role: self.role.clone(),
-            task_id: self.task_id.clone(),
-            event,
-        };
-        let shared = SINK.read().unwrap_or_else(PoisonError::into_inner).clone();
-        for sink in shared.iter().chain(&self.sink) {
-            sink(&record);
-        }
+pub fn publish(sinks: &[Sink], record: &Record) {
+    sinks.iter().for_each(|sink| sink(record));
+    let shared = TRACE_SINK.read().unwrap_or_else(PoisonError::into_inner);
+    if let Some((sink, line)) = shared.as_ref().and_then(|it| Some((it, line_of(record)?))) {
+        sink(&line);
     }
 }

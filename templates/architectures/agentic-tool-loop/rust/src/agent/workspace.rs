@@ -1,100 +1,110 @@
-//! The part of the disk that tools may see: one folder, less its hidden and git-ignored files.
+//! The part of the disk that tools may see: one folder, less its secret and git-ignored files.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use ignore::{DirEntry, WalkBuilder};
+use ignore::gitignore::Gitignore;
 
-const BLOCK_BYTES: u64 = 128 << 10;
+use super::config::{Config, Env};
+use super::ignored::{Ignored, matcher};
 
-pub struct Workspace<'a> {
+pub struct Workspace {
     /// Canonical, so that a prefix test tells inside from outside.
-    pub root: &'a Path,
+    pub root: PathBuf,
+    unseen_patterns: Vec<String>,
+    /// The env file and the store.
+    own_files: Vec<PathBuf>,
+    env: Env,
+    /// Made on first use, as many runs never look at a file.
+    rules: OnceLock<(Gitignore, Ignored)>,
 }
 
-impl Workspace<'_> {
+impl Workspace {
+    pub fn new(root: &Path, config: &Config, unseen_patterns: &[impl ToString]) -> Self {
+        let own_files = config.env.file_path.iter().cloned().chain(config.store.iter().map(PathBuf::from));
+        Self {
+            root: root.to_owned(),
+            unseen_patterns: unseen_patterns.iter().map(ToString::to_string).collect(),
+            own_files: own_files.filter_map(|path| path.canonicalize().ok()).collect(),
+            env: config.env.clone(),
+            rules: OnceLock::new(),
+        }
+    }
+
     /// The real place of a visible file or folder.
     pub fn resolve(&self, path: &str) -> Result<PathBuf> {
         let target = self.root.join(path).canonicalize().ok();
-        let visible = target.filter(|target| {
-            target.starts_with(self.root) && self.walk(target).any(|entry| entry.path() == target)
-        });
+        let visible = target.filter(|target| self.rules_above(target).is_some());
         // One message for every cause, so that it tells nothing about files out of sight.
         visible.with_context(|| format!("{path} is missing, hidden or outside the workspace"))
     }
 
     /// The visible regular files at or under `place`, in order of name. Links are not followed.
-    pub fn files(&self, place: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-        let is_file = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_file());
-        self.walk(place).filter(is_file).map(DirEntry::into_path)
+    pub fn files(&self, place: &Path) -> impl Iterator<Item = PathBuf> + use<'_> {
+        let start = self.rules_above(place).map(|rules| (place.to_owned(), place.is_dir(), rules));
+        let mut to_visit = Vec::from_iter(start);
+        std::iter::from_fn(move || {
+            loop {
+                let (path, is_folder, rules) = to_visit.pop()?;
+                if !is_folder {
+                    return Some(path);
+                }
+                let rules = rules.inside(&path);
+                let children = self.children(&path, &rules).into_iter().rev();
+                to_visit.extend(children.map(|(path, is_folder)| (path, is_folder, rules.clone())));
+            }
+        })
     }
 
     /// A path as the model sees and cites it.
     pub fn name(&self, path: &Path) -> String {
-        let relative = path.strip_prefix(self.root).unwrap_or(path);
+        let relative = path.strip_prefix(&self.root).unwrap_or(path);
         let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
         parts.join("/")
     }
 
-    /// Always starts from the root, so that a place inside an ignored folder is never reached.
-    fn walk(&self, place: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-        let place = place.to_owned();
-        // Ignore files above the workspace hold up to the top of its repository, if it is in one.
-        let is_in_repository = self.root.ancestors().any(|it| it.join(".git").exists());
-        WalkBuilder::new(self.root)
-            .standard_filters(false)
-            .git_ignore(true)
-            .git_exclude(true)
-            .parents(true)
-            .require_git(is_in_repository)
-            .sort_by_file_name(Ord::cmp)
-            .filter_entry(move |entry| {
-                // The walker's own test for hidden files gives way to a `!` line in .gitignore.
-                let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-                !is_hidden && (entry.path().starts_with(&place) || place.starts_with(entry.path()))
-            })
-            .build()
-            .flatten()
+    /// The visible files and folders in `folder`, each with whether it is a folder.
+    fn children(&self, folder: &Path, rules: &Ignored) -> Vec<(PathBuf, bool)> {
+        let visible = |entry: fs::DirEntry| {
+            let (path, kind) = (entry.path(), entry.file_type().ok()?);
+            let is_shown = (kind.is_dir() || kind.is_file()) && self.shows(&path, kind.is_dir(), rules);
+            is_shown.then_some((path, kind.is_dir()))
+        };
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut children: Vec<_> = entries.filter_map(visible).collect();
+        children.sort();
+        children
     }
-}
 
-/// Reads a text file a block at a time, so that a huge one is never in memory whole.
-pub struct TextFile {
-    reader: BufReader<File>,
-    block: Vec<u8>,
-    line: usize,
-}
+    /// The rules of the folder that holds `place`, if every step from the root to it is visible.
+    fn rules_above(&self, place: &Path) -> Option<Ignored> {
+        let (mut path, mut rules) = (self.root.clone(), self.rules().1.clone());
+        for part in place.strip_prefix(&self.root).ok()? {
+            rules = rules.inside(&path);
+            path.push(part);
+            self.shows(&path, path.is_dir(), &rules).then_some(())?;
+        }
+        Some(rules)
+    }
 
-impl TextFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        // Opening a pipe would wait for its other end.
-        anyhow::ensure!(path.is_file(), "not a regular file");
-        Ok(Self {
-            reader: BufReader::new(File::open(path)?),
-            block: Vec::with_capacity(BLOCK_BYTES as usize),
-            line: 1,
+    fn shows(&self, path: &Path, is_folder: bool, rules: &Ignored) -> bool {
+        // SQLite keeps files beside a database, under its name and an ending such as `-wal`.
+        let is_own = |own: &PathBuf| {
+            let ending = path.as_os_str().as_encoded_bytes().strip_prefix(own.as_os_str().as_encoded_bytes());
+            matches!(ending, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
+        };
+        !path.ends_with(".git")
+            && !self.own_files.iter().any(is_own)
+            && !self.rules().0.matched(path, is_folder).is_ignore()
+            && !rules.covers(path, is_folder)
+    }
+
+    fn rules(&self) -> &(Gitignore, Ignored) {
+        self.rules.get_or_init(|| {
+            let unseen = matcher(&self.root, &self.unseen_patterns.join("\n"), true);
+            (unseen, Ignored::above(&self.root, &self.env))
         })
-    }
-
-    /// The next block and the number of its first line.
-    ///
-    /// Only a very long line spans two blocks. The second then repeats `overlap` bytes of it.
-    pub fn next_block(&mut self, overlap: usize) -> Result<Option<(usize, &[u8])>> {
-        if self.reader.fill_buf()?.is_empty() {
-            return Ok(None);
-        }
-        self.line += self.block.iter().filter(|byte| **byte == b'\n').count();
-        let tail = self.block.iter().rev().take(overlap);
-        let repeated = tail.take_while(|byte| **byte != b'\n').count();
-        self.block.drain(..self.block.len() - repeated);
-        let mut part = self.reader.by_ref().take(BLOCK_BYTES);
-        if part.read_to_end(&mut self.block)? as u64 == BLOCK_BYTES {
-            part.set_limit(BLOCK_BYTES);
-            part.read_until(b'\n', &mut self.block)?;
-        }
-        anyhow::ensure!(!self.block.contains(&0), "not a text file");
-        Ok(Some((self.line, &self.block)))
     }
 }

@@ -1,6 +1,11 @@
 //! How this project makes an HTTP client.
 
+use std::sync::Arc;
+
+use anyhow::Result;
 use reqwest::{Client, ClientBuilder, Url};
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
 
 pub fn web_address(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok()?;
@@ -8,17 +13,19 @@ pub fn web_address(text: &str) -> Option<Url> {
 }
 
 /// A client that sends each request once, and only to `url`.
-pub fn client_for(url: &Url) -> ClientBuilder {
+pub fn client_for(url: &Url) -> Result<ClientBuilder> {
     // rustls deprecates ring for lacking post-quantum key exchange, but it builds far faster than
-    // aws-lc. A provider that the program has installed before this stays in place.
+    // aws-lc. It is given to this client alone, as the process's default is the host program's.
     #[allow(deprecated)]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .retry(reqwest::retry::never())
-        .redirect(reqwest::redirect::Policy::none());
-    match url.scheme() {
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let tls = match url.scheme() {
         // Loading the system's certificates would be most of the start-up time.
-        "http" => builder.tls_certs_only([]),
-        _ => builder,
-    }
+        "http" => tls.with_root_certificates(RootCertStore::empty()),
+        _ => tls.with_platform_verifier()?,
+    };
+    Ok(Client::builder()
+        .tls_backend_preconfigured(tls.with_no_client_auth())
+        .retry(reqwest::retry::never())
+        .redirect(reqwest::redirect::Policy::none()))
 }

@@ -1,48 +1,44 @@
 //! A stand-in for a model: it searches for a goal's key words, reads around the best matches and
-//! quotes them. It goes through the real loop, tools and ledger, and always does the same.
+//! quotes them. It goes through the real loop, tools and ledger, and reads no prompt.
 
 use std::cmp::Reverse;
 
 use serde_json::json;
 
-use super::{Conversation, Model, Reply, Sending};
-use crate::agent::ledger::Usage;
+use super::sample::sample;
+use super::scripted::deliver;
+use super::types::{Model, OnText, Request, Sending};
+use crate::agent::constants::COMMON_WORDS;
+use crate::agent::messages::{Message, Reply};
+use crate::agent::submit::SUBMIT_RESULT;
 use crate::agent::text;
 
 const BANNER: &str = "Offline run: no model was used.";
 const KEY_WORDS: usize = 3;
 const QUOTES: usize = 2;
 const QUOTE_LINES: usize = 3;
-const QUOTE_CHARS: usize = 300;
+const QUOTE_CHARS: usize = 400;
 const PROSE: [&str; 3] = [".md", ".rst", ".txt"];
-const COMMON_WORDS: &str = "about all and any are can did does each find for from has have how \
-    into its many much not our say says should tell than that the their them there these they \
-    this was were what when where which who why will with would you your";
 
 pub struct Offline;
 
 impl Model for Offline {
-    fn send<'a>(&'a self, conversation: &'a Conversation, allowance: u64) -> Sending<'a> {
-        let words = key_words(input(conversation));
-        let reply = match research(conversation, &words, &words) {
+    fn send<'a>(&'a self, request: &'a Request, on_text: OnText<'a>) -> Sending<'a> {
+        let reply = match research(request, &key_words(&request.goal)) {
             Step::Call(reply) => reply,
-            Step::Found(quotes) => answer(quotes.iter().map(|quote| quote.line.as_str())),
+            Step::Found(quotes) => answer(request, quotes.iter().map(|it| it.line.as_str())),
         };
-        deliver(reply, conversation, allowance)
+        Box::pin(std::future::ready(Ok(deliver(reply, request, on_text))))
     }
-}
-
-pub fn input(conversation: &Conversation) -> &str {
-    conversation.texts().next().map_or("", String::as_str)
 }
 
 /// The longest uncommon words of `goal`, or the goal itself if it has none.
 pub fn key_words(goal: &str) -> Vec<String> {
     let goal = goal.to_lowercase();
+    let is_common = |word| COMMON_WORDS.iter().any(|line| line.split(' ').any(|it| it == word));
     let mut words: Vec<String> = Vec::new();
     for word in goal.split(|char: char| !char.is_alphanumeric()) {
-        let is_common = word.len() < 3 || COMMON_WORDS.split(' ').any(|common| common == word);
-        if !is_common && !words.iter().any(|known| known == word) {
+        if word.len() >= 3 && !is_common(word) && !words.iter().any(|known| known == word) {
             words.push(word.to_owned());
         }
     }
@@ -65,44 +61,49 @@ pub struct Quote {
     pub citation: String,
 }
 
-/// Searches for `queries`, then reads at the lines that hold most of `words`, then quotes.
-pub fn research(conversation: &Conversation, queries: &[String], words: &[String]) -> Step {
+/// Searches for `queries`, then reads at the lines that suit the goal best, then quotes.
+pub fn research(request: &Request, queries: &[String]) -> Step {
+    let messages = since_goal(request);
     // Any text after the input is the notice that this turn is the last.
-    let has_time = conversation.texts().count() == 1;
+    let has_time = messages.iter().flat_map(Message::texts).count() == 1;
     let should_call = |name: &str| {
-        let is_offered = conversation.tools.iter().any(|tool| tool.name == name);
-        has_time && is_offered && conversation.calls().all(|call| call.name != name)
+        let mut calls = messages.iter().flat_map(Message::calls);
+        has_time && request.offers(name) && calls.all(|call| call.name != name)
     };
     if should_call("search_files") {
         let search = |query| ("search_files", json!({ "query": query }));
         return Step::Call(Reply::calling(queries.iter().map(search)));
     }
-    let hits = best_hits(conversation, words);
+    let hits = best_hits(messages, &request.goal);
     if should_call("read_file") && !hits.is_empty() {
         let arguments = |hit: &Hit| json!({ "path": hit.path, "start_line": hit.line });
         let reads = hits.iter().map(|hit| ("read_file", arguments(hit)));
         return Step::Call(Reply::calling(reads));
     }
-    let mut pages = results_of(conversation, "read_file");
+    let mut pages = results_of(messages, "read_file");
     let quotes = hits.iter().map(|hit| hit.quote(pages.next().flatten()));
     Step::Found(quotes.collect())
 }
 
-pub fn answer<'a>(quotes: impl Iterator<Item = &'a str>) -> Reply {
+/// The quotes as an answer, inside a result if one is asked for.
+pub fn answer<'a>(request: &Request, quotes: impl Iterator<Item = &'a str>) -> Reply {
     let quotes: Vec<&str> = quotes.collect();
-    Reply::saying(match quotes.join("\n").as_str() {
+    let text = match quotes.join("\n").as_str() {
         "" => format!("{BANNER} Nothing in the workspace matches the goal's key words."),
         quotes => format!("{BANNER} These passages match the goal's key words:\n\n{quotes}"),
-    })
+    };
+    let mut tools = request.conversation.preamble.tools.iter();
+    match tools.find(|tool| tool.name == SUBMIT_RESULT) {
+        Some(tool) => Reply::calling([(SUBMIT_RESULT, sample(&tool.input_schema, &text))]),
+        None => Reply::saying(text),
+    }
 }
 
-/// Bills `reply` at four bytes a token, which is usual for prose.
-pub fn deliver(mut reply: Reply, conversation: &Conversation, allowance: u64) -> Sending<'static> {
-    reply.usage = Some(Usage {
-        input_tokens: text::json_bytes(conversation) / 4,
-        output_tokens: allowance.min(text::json_bytes(&reply) / 4),
-    });
-    Box::pin(std::future::ready(Ok(reply)))
+/// In a follow-up, the earlier runs' messages come first.
+fn since_goal(request: &Request) -> &[Message] {
+    let messages = &request.conversation.messages;
+    let has_goal = |it: &Message| it.texts().iter().any(|text| text.ends_with(&request.goal));
+    &messages[messages.iter().rposition(has_goal).unwrap_or(0)..]
 }
 
 struct Hit<'a> {
@@ -119,12 +120,12 @@ impl<'a> Hit<'a> {
         Some(Self { path, line, text })
     }
 
-    /// A statement beats a question. Then key words count, and prose counts as one more.
+    /// A sentence of prose beats code, a heading or a table. Then the key words count.
     fn merit(&self, words: &[String]) -> (bool, usize) {
         let text = self.text.to_lowercase();
-        let found = words.iter().filter(|word| text.contains(*word)).count();
         let is_prose = PROSE.iter().any(|ending| self.path.ends_with(ending));
-        (!text.contains('?'), found + usize::from(is_prose))
+        let is_sentence = is_prose && !text.starts_with(['#', '|']) && !text.contains('?');
+        (is_sentence, words.iter().filter(|word| text.contains(*word)).count())
     }
 
     /// Quotes the rest of the paragraph from `page`, which starts at this hit, if it was read.
@@ -139,14 +140,13 @@ impl<'a> Hit<'a> {
     }
 }
 
-/// The best line of each of the best files.
-fn best_hits<'a>(conversation: &'a Conversation, words: &[String]) -> Vec<Hit<'a>> {
-    let results = results_of(conversation, "search_files").flatten();
-    let mut hits: Vec<Hit> = results
-        .flat_map(str::lines)
-        .filter_map(Hit::parse)
-        .collect();
-    hits.sort_by_cached_key(|hit| Reverse(hit.merit(words)));
+/// The best line of each of the best files. One that only asks the goal's question is no answer.
+fn best_hits<'a>(messages: &'a [Message], goal: &str) -> Vec<Hit<'a>> {
+    let lines = results_of(messages, "search_files").flatten().flat_map(str::lines);
+    let mut hits: Vec<Hit> = lines.filter_map(Hit::parse).collect();
+    hits.retain(|hit| !(goal.ends_with('?') && hit.text.contains(goal)));
+    let words = key_words(goal);
+    hits.sort_by_cached_key(|hit| Reverse(hit.merit(&words)));
     let mut files = std::collections::HashSet::new();
     hits.retain(|hit| files.insert(hit.path));
     hits.truncate(QUOTES);
@@ -154,11 +154,9 @@ fn best_hits<'a>(conversation: &'a Conversation, words: &[String]) -> Vec<Hit<'a
 }
 
 /// What each call of `tool` returned, or `None` where it failed.
-fn results_of<'a>(
-    conversation: &'a Conversation,
-    tool: &'a str,
-) -> impl Iterator<Item = Option<&'a str>> {
-    let pairs = conversation.calls().zip(conversation.results());
+fn results_of<'a>(messages: &'a [Message], tool: &'a str) -> impl Iterator<Item = Option<&'a str>> {
+    let results = messages.iter().skip(1).flat_map(Message::results);
+    let pairs = messages.iter().flat_map(Message::calls).zip(results);
     let own = pairs.filter(move |(call, _)| call.name == tool);
     own.map(|(_, result)| (!result.is_error).then_some(result.text.as_str()))
 }

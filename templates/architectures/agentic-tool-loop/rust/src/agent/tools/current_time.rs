@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::types::{Effect, Tool, ToolContext, ToolOutput};
+use crate::agent::prompts;
 
 pub fn tool() -> Tool {
-    let description = "The current date and time, in UTC.";
+    let description = prompts::CURRENT_TIME_TOOL;
     Tool::new("current_time", description, Effect::Read, run)
 }
 

@@ -3,9 +3,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::types::{Effect, Tool, ToolContext, ToolOutput};
+use crate::agent::prompts;
 
 pub fn tool() -> Tool {
-    let description = "Lists the files of the workspace.";
+    let description = prompts::LIST_FILES_TOOL;
     Tool::new("list_files", description, Effect::Read, run).cacheable()
 }
 

@@ -6,15 +6,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::types::{Effect, Tool, ToolContext, ToolOutput};
+use crate::agent::prompts;
 use crate::agent::text::clip;
-use crate::agent::workspace::TextFile;
+use crate::agent::text_file::{TextFile, UTF16};
 
 /// How much of a long line is shown, and how much of that may come before the match.
 const EXCERPT_CHARS: usize = 240;
 const LEAD_IN_BYTES: usize = 120;
 
 pub fn tool() -> Tool {
-    let description = "Finds the lines of the workspace that hold a text, in any case.";
+    let description = prompts::SEARCH_FILES_TOOL;
     Tool::new("search_files", description, Effect::Read, run).cacheable()
 }
 
@@ -30,22 +31,24 @@ async fn run(args: Args, context: ToolContext) -> Result<ToolOutput> {
     let mut builder = RegexBuilder::new(&regex::escape(&args.query));
     let pattern = builder.case_insensitive(true).build()?;
     let workspace = context.workspace()?;
-    let files = workspace.files(workspace.root);
+    let files = workspace.files(&workspace.root);
     let files = files.take_while(|_| !context.abandoned.is_cancelled());
     let lines = files.flat_map(|path| {
-        // A file that is unreadable or not text has no matches.
-        let hits = search(&path, &pattern, context.char_limit).unwrap_or_default();
-        let workspace = &workspace;
-        hits.into_iter().map(move |hit| {
-            let name = workspace.name(&path);
-            (name.clone(), format!("{name}:{hit}"))
-        })
+        let name = workspace.name(&path);
+        let lines = match search(&path, &pattern, &context) {
+            Ok(hits) => hits.iter().map(|hit| (name.clone(), format!("{name}:{hit}"))).collect(),
+            // It may well hold the text, so the model must not conclude that nothing does.
+            Err(error) if error.to_string() == UTF16 => vec![(String::new(), format!("[skipped {name}: {UTF16}]"))],
+            // A file that is unreadable or not text has no matches.
+            Err(_) => Vec::new(),
+        };
+        lines.into_iter()
     });
     Ok(ToolOutput::listing(lines, context.char_limit))
 }
 
-/// `line: text` for each match, until they pass `limit` characters.
-fn search(path: &Path, pattern: &Regex, limit: usize) -> Result<Vec<String>> {
+/// `line: text` for each match, until they fill a result.
+fn search(path: &Path, pattern: &Regex, context: &ToolContext) -> Result<Vec<String>> {
     let mut file = TextFile::open(path)?;
     let (mut hits, mut size, mut last_hit) = (Vec::new(), 0, 0);
     // In another case a letter can take three times the bytes.
@@ -55,14 +58,19 @@ fn search(path: &Path, pattern: &Regex, limit: usize) -> Result<Vec<String>> {
             continue;
         }
         for (number, line) in (first..).zip(block.split(|byte| *byte == b'\n')) {
-            let Some(found) = pattern.find(line).filter(|_| number > last_hit) else {
+            if number <= last_hit || !pattern.is_match(line) {
+                continue;
+            }
+            // Searched again, or else a secret could be guessed a letter at a time.
+            let line = context.secrets.hide(&String::from_utf8_lossy(line)).into_bytes();
+            let Some(found) = pattern.find(&line) else {
                 continue;
             };
             last_hit = number;
-            let hit = format!("{number}: {}", excerpt(line, found.start()));
+            let hit = format!("{number}: {}", excerpt(&line, found.start()));
             size += hit.chars().count();
             hits.push(hit);
-            if size > limit {
+            if size > context.char_limit {
                 return Ok(hits);
             }
         }

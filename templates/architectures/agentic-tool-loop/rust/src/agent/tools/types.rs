@@ -1,17 +1,22 @@
 //! What a tool is, and what goes into and comes out of a call.
 
+use std::any::{Any, TypeId, type_name};
+use std::collections::HashMap;
 use std::future::Future;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
 use futures_util::future::LocalBoxFuture;
-use schemars::JsonSchema;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::config::{self, Config};
+use crate::agent::constants::UNSEEN_FILES;
+use crate::agent::secrets::Secrets;
 use crate::agent::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +27,7 @@ pub enum Effect {
 }
 
 /// What the model is told about a tool. It is paid for on every turn.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -35,6 +40,7 @@ impl ToolSpec {
         let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
             settings.inline_subschemas = true;
             settings.meta_schema = None;
+            settings.transforms.push(Box::new(RecursiveTransform(simplify)));
         });
         let mut schema = settings.into_generator().into_root_schema_for::<Args>();
         let fields = schema.ensure_object();
@@ -45,6 +51,22 @@ impl ToolSpec {
             name: name.to_owned(),
             description: description.to_owned(),
             input_schema: schema.to_value(),
+        }
+    }
+}
+
+/// Drops what tells a model nothing, as a schema is paid for on every turn.
+fn simplify(schema: &mut Schema) {
+    if schema.get("type").is_some_and(|kind| kind != "string") {
+        schema.remove("format");
+    }
+    if schema.get("default").is_some_and(|it| it.is_null() || it.as_array().is_some_and(Vec::is_empty)) {
+        schema.remove("default");
+    }
+    // A field that may be left out need not also be offered as null.
+    if let Some([kind, null]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice) {
+        if null == "null" && schema.get("enum").is_none() {
+            schema.insert("type".to_owned(), kind.clone());
         }
     }
 }
@@ -108,34 +130,76 @@ impl Tool {
     }
 }
 
+/// A valid call to a tool that writes, as the policy sees it.
+#[derive(Clone)]
+pub struct ToolCall {
+    pub name: String,
+    pub arguments: Value,
+    pub context: ToolContext,
+}
+
 #[derive(Clone)]
 pub struct ToolContext {
+    pub run_id: String,
+    /// In a team, the brief that is being worked on.
+    pub task_id: Option<String>,
+    pub account: Option<String>,
+    /// Unique among all runs and the same after a resume, so it can serve as an idempotency key.
+    pub call_id: String,
+    pub config: Arc<Config>,
+    pub services: Services,
+    pub secrets: Secrets,
     /// A longer result is cut, so a tool may stop there.
     pub char_limit: usize,
     /// Set on a time-out or a cancelled run. A long blocking loop should look at it.
     pub abandoned: CancellationToken,
-    root: Option<PathBuf>,
+    pub workspace: Option<Arc<Workspace>>,
 }
 
 impl ToolContext {
+    /// A context outside any run, for testing a tool.
     pub fn new(config: &Config) -> Self {
+        let workspace = |root| Arc::new(Workspace::new(root, config, UNSEEN_FILES));
         Self {
+            run_id: String::new(),
+            task_id: None,
+            account: None,
+            call_id: String::new(),
+            config: Arc::new(config.clone()),
+            services: Services::default(),
+            secrets: Secrets::default(),
             char_limit: config.tool_result_char_limit,
             abandoned: CancellationToken::new(),
-            root: config.workspace.clone(),
+            workspace: config.workspace.as_deref().map(workspace),
         }
     }
 
-    pub fn workspace(&self) -> anyhow::Result<Workspace<'_>> {
-        let root = self.root.as_deref().with_context(|| {
+    pub fn workspace(&self) -> anyhow::Result<&Workspace> {
+        self.workspace.as_deref().with_context(|| {
             let variable = config::variable("AGENT_WORKSPACE");
             format!("there is no workspace until {variable} is set")
-        })?;
-        Ok(Workspace { root })
+        })
+    }
+
+    /// The `T` that `setup` put among the services.
+    pub fn service<T: Any>(&self) -> anyhow::Result<&T> {
+        let service = self.services.0.get(&TypeId::of::<T>());
+        let service = service.and_then(|service| service.downcast_ref());
+        service.with_context(|| format!("setup has no service of the type {}", type_name::<T>()))
     }
 }
 
-#[derive(Clone, Debug)]
+/// Objects for tools and the policy, one of each type.
+#[derive(Clone, Default)]
+pub struct Services(HashMap<TypeId, Arc<dyn Any + Send + Sync>>);
+
+impl Services {
+    pub fn insert<T: Any + Send + Sync>(&mut self, service: T) {
+        self.0.insert(TypeId::of::<T>(), Arc::new(service));
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolOutput {
     pub text: String,
     /// What may be cited from this result. With `None`, any whole word of the text may be.
@@ -167,63 +231,13 @@ impl ToolOutput {
                 break;
             }
             shown.push(line);
-            sources.push(source);
+            if !source.is_empty() && sources.last() != Some(&source) {
+                sources.push(source);
+            }
         }
         if shown.is_empty() {
             shown.push("Nothing found.".to_owned());
         }
         Self::new(shown.join("\n")).citing(sources)
-    }
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct ToolCall {
-    pub id: String,
-    pub name: String,
-    pub arguments: Value,
-    /// Why the call must not run. The model gets this as its result.
-    pub fault: Option<String>,
-}
-
-impl ToolCall {
-    /// Arguments that are no JSON object make a faulty call, and are never sent back.
-    pub fn new(id: &str, name: &str, arguments: Value) -> Self {
-        let mut call = Self {
-            id: id.to_owned(),
-            name: if name.is_empty() { "unnamed" } else { name }.to_owned(),
-            arguments,
-            fault: None,
-        };
-        if !call.arguments.is_object() {
-            call.discard("invalid arguments: they are not a JSON object");
-        }
-        call
-    }
-
-    pub fn discard(&mut self, fault: &str) {
-        self.arguments = serde_json::json!({});
-        self.fault = Some(fault.to_owned());
-    }
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct ToolResult {
-    pub call_id: String,
-    pub text: String,
-    pub is_error: bool,
-}
-
-impl ToolResult {
-    pub fn new(call: &ToolCall, result: &Result<ToolOutput, String>) -> Self {
-        let text = match result {
-            Ok(output) => &output.text,
-            Err(error) => error,
-        };
-        let is_blank = text.trim().is_empty();
-        Self {
-            call_id: call.id.clone(),
-            text: if is_blank { "(empty)" } else { text }.to_owned(),
-            is_error: result.is_err(),
-        }
     }
 }

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::types::{Effect, Tool, ToolContext, ToolOutput};
+use crate::agent::prompts;
 
 pub fn tool() -> Tool {
-    let description = "Saves a new file under notes/. Never replaces one.";
+    let description = prompts::WRITE_NOTE_TOOL;
     Tool::new("write_note", description, Effect::Write, run)
 }
 
