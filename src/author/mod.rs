@@ -1,6 +1,7 @@
 //! Tools for those who write blueprints.
 
 mod lint;
+mod pull;
 mod snapshot;
 mod starter;
 mod usage;
@@ -8,6 +9,7 @@ mod usage;
 use std::path::{Path, PathBuf};
 
 pub use lint::lint;
+pub use pull::{PullOptions, PullReport, pull};
 pub use snapshot::{CaseReport, Status, TestOptions, TestReport, test};
 pub use starter::starter;
 

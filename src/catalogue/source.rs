@@ -31,7 +31,8 @@ impl Location {
         let (whole, repository) = (base.join(text), base.join(address));
         let is_bare = repository.join("HEAD").is_file() && repository.join("objects").is_dir();
         if whole.is_dir() && !is_bare {
-            Ok(Self::Folder(whole))
+            // A record's `../blueprints` is shown as the folder that it names.
+            Ok(Self::Folder(if base.is_absolute() { crate::disk::resolved(&whole) } else { whole }))
         } else if is_remote(address) {
             Ok(Self::Git { url: address.to_owned(), reference })
         } else if repository.is_dir() {

@@ -108,6 +108,14 @@ impl Folder {
         }
     }
 
+    /// The folder of its source, and the path of one of its files from there.
+    pub fn on_disk(&self, path: &str) -> Result<(PathBuf, TreePath)> {
+        match &self.store {
+            Store::BuiltIn => Err(Error::new(format!("{} is not on disk", self.display(path)))),
+            Store::Disk(root) => Ok((root.to_path_buf(), TreePath::new(&self.in_store(path))?)),
+        }
+    }
+
     pub fn document(&self) -> Result<Document> {
         match &self.store {
             Store::Disk(root) => Document::read(&self.confined(root, FILE_NAME)?),

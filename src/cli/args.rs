@@ -92,6 +92,14 @@ Examples:
         shared: Shared,
     },
 
+    /// Show what you have changed in the generated files
+    #[command(after_help = "Examples:\n  groundplan diff\n  groundplan diff --name-only")]
+    Diff {
+        /// Print the paths alone
+        #[arg(long)]
+        name_only: bool,
+    },
+
     /// List the blueprints
     #[command(
         after_help = "Examples:\n  groundplan list\n  groundplan list --from ../blueprints --json"
@@ -211,6 +219,25 @@ Examples:
         /// Test this blueprint alone
         #[arg(long, value_name = "ID")]
         only: Vec<String>,
+    },
+
+    /// Carry the edits made in a generated project back into its templates
+    #[command(after_help = "\
+Examples:
+  groundplan blueprint pull demo-app
+  groundplan blueprint pull demo-app --new src/health.ts --dry-run --diff")]
+    Pull {
+        /// The project's folder
+        project: PathBuf,
+        /// A file or folder that you added, from the project's folder, to make templates of
+        #[arg(long, value_name = "PATH")]
+        new: Vec<PathBuf>,
+        /// Show what would change and write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Show the templates' changes as a diff
+        #[arg(long)]
+        diff: bool,
     },
 
     /// Print the JSON Schema of blueprint.yaml, for editors

@@ -1,8 +1,9 @@
-//! `blueprint new`, `lint`, `test` and `schema`.
+//! `blueprint new`, `lint`, `test`, `pull` and `schema`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use groundplan::author::{self, Status, TestOptions, TestReport};
+use groundplan::author::{self, PullOptions, PullReport, Status, TestOptions, TestReport};
 use groundplan::error::{Problem, Result};
 use serde_json::json;
 
@@ -14,6 +15,10 @@ pub fn run(cli: &Cli, command: &Authoring) -> Result<u8> {
     match command {
         Authoring::New { folder } => start(cli, folder),
         Authoring::Schema => output::json(&groundplan::blueprint::schema()).map(|()| DONE),
+        Authoring::Pull { project, new, dry_run, diff } => {
+            let options = PullOptions { sources: &cli.from, new, dry_run: *dry_run };
+            show_pull(cli, &author::pull(project, &options)?, *dry_run, *diff)
+        }
         Authoring::Lint { folder } => {
             let (folder, sources) = subject(cli, folder);
             lint(cli, &folder, sources)
@@ -92,5 +97,31 @@ fn show_tests(cli: &Cli, report: &TestReport) -> Result<u8> {
     if report.cases.iter().any(|case| !case.status.passes() && case.status != Status::Failed) {
         output::note("if the change is meant, accept it with `--update`");
     }
+    Ok(status)
+}
+
+fn show_pull(cli: &Cli, report: &PullReport, dry_run: bool, diff: bool) -> Result<u8> {
+    let status = if report.left.is_empty() { DONE } else { UNFINISHED };
+    report.notices.iter().for_each(|notice| output::note(notice));
+    if cli.json {
+        return output::json(report).map(|()| status);
+    }
+    if diff {
+        output::result(&report.diff)?;
+    }
+    for pulled in &report.pulled {
+        output::styled(&format!("{GOOD}pulled{GOOD:#} {} -> {}\n", pulled.path, pulled.template))?;
+    }
+    for left in &report.left {
+        let line = left.line.map(|line| format!(":{line}")).unwrap_or_default();
+        output::styled(&format!("{BAD}  left{BAD:#} {}{line}: {}\n", left.path, left.reason))?;
+    }
+    let templates: BTreeSet<_> = report.pulled.iter().map(|pulled| &pulled.template).collect();
+    let (changed, left) = if dry_run { ("Would change", "leave") } else { ("Changed", "left") };
+    let rest = match report.left.len() {
+        0 => String::new(),
+        count => format!(", and {left} {} for you", counted(count, "edit")),
+    };
+    output::result(&format!("{changed} {}{rest}.\n", counted(templates.len(), "template")))?;
     Ok(status)
 }

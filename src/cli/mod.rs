@@ -3,6 +3,7 @@
 mod args;
 mod authoring;
 mod catalogue;
+mod diff;
 mod outcome;
 mod output;
 mod terminal;
@@ -67,6 +68,7 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         }
         Command::Remove { words, shared } => (Edit::Remove { words: words.clone() }, shared, false),
         Command::Update { check, shared } => (Edit::Update, shared, *check),
+        Command::Diff { name_only } => return diff::run(cli, *name_only),
         Command::List => return catalogue::list(cli),
         Command::Show { id } => return catalogue::show(cli, id),
         Command::Blueprint(command) => return authoring::run(cli, command),

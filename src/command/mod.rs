@@ -2,6 +2,7 @@
 
 mod change;
 mod edit;
+mod edits;
 mod locate;
 mod new;
 mod pipeline;
@@ -11,9 +12,10 @@ use std::path::{Path, PathBuf};
 
 pub use change::change;
 pub use edit::Edit;
+pub use edits::{Edited, edits, edits_here};
 pub use new::new;
 pub use pipeline::{Inputs, Staged};
-pub use sources::catalogue_here;
+pub use sources::{Pins, catalogue, catalogue_here};
 
 use crate::answers::{Given, Values};
 use crate::commit::Project;

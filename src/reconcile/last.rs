@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use crate::disk::{self, Found};
 use crate::error::{Error, ErrorKind, IoContext, Place, Result};
 use crate::lines;
+use crate::plan::Plan;
 use crate::record::RENDER_FILE;
-use crate::tree::archive::{Archive, Claim, Claims};
+use crate::tree::archive::{self, Archive, Claim, Claims};
 use crate::tree::{Content, File, Tree, TreePath};
 
 #[derive(Default)]
@@ -38,6 +39,31 @@ impl Last {
         Ok(Self { archive: Archive::open(path.as_str(), text)?, hash })
     }
 
+    pub fn archive(&self) -> &Archive {
+        &self.archive
+    }
+
+    /// A plan that records these files as rendered, in place of or beside those that were.
+    pub fn plan_with(&self, mut files: Tree) -> Result<Plan> {
+        if files.is_empty() {
+            return Ok(Plan::default());
+        }
+        let mut claims = Claims::new();
+        for path in self.archive.paths() {
+            if let Some((file, claim)) = self.archive.get(path)? {
+                files.entry(path.clone()).or_insert(file);
+                claims.insert(path.clone(), claim);
+            }
+        }
+        let change =
+            super::bookkeeping(RENDER_FILE, self.stored(), archive::write(&files, &claims));
+        Ok(Plan { changes: vec![change], ..Plan::default() })
+    }
+
+    fn stored(&self) -> Option<File> {
+        self.hash.map(|hash| File { content: Content::Hash(hash), executable: false })
+    }
+
     /// Whether a render is this one, but for line ends and run bits, which vary by platform.
     pub fn is(&self, tree: &Tree) -> bool {
         let is_recorded = |(path, new): (&TreePath, &File)| matches!(self.archive.get(path), Ok(Some((last, _))) if last.content.same_as(&new.content));
@@ -58,7 +84,7 @@ impl Last {
         Ok(Difference {
             paths: paths.into_iter().flatten().collect(),
             claims: claims.into_iter().flatten().collect(),
-            stored: self.hash.map(|hash| File { content: Content::Hash(hash), executable: false }),
+            stored: self.stored(),
         })
     }
 

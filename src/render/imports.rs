@@ -32,6 +32,18 @@ pub fn adapt<'a>(source: &'a str, suffix: &str) -> Cow<'a, str> {
     rewrite(source, |module| Some(format!("{}{suffix}", module.strip_suffix(WRITTEN_SUFFIX)?)))
 }
 
+/// Undoes [`adapt`]. `is_module` tells a file's name without its suffix from a folder's or an asset's.
+pub fn as_written<'a>(
+    source: &'a str,
+    suffix: &str,
+    is_module: impl Fn(&str) -> bool,
+) -> Cow<'a, str> {
+    rewrite(source, |module| {
+        let stem = module.strip_suffix(suffix).filter(|stem| is_module(stem))?;
+        Some(format!("{stem}{WRITTEN_SUFFIX}"))
+    })
+}
+
 fn rewrite(source: &str, renamed: impl Fn(&str) -> Option<String>) -> Cow<'_, str> {
     let mut text = Cow::from(source);
     for range in module_names(source).into_iter().rev() {

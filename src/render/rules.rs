@@ -14,7 +14,10 @@ use crate::tree::TreePath;
 const SUFFIX: &str = ".tmpl";
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
+#[derive(Clone)]
 pub struct Job {
+    /// The index of its file rule.
+    pub rule: usize,
     pub source: String,
     pub path: TreePath,
     pub context: Context,
@@ -95,6 +98,11 @@ fn takes(from: &str, path: &str) -> bool {
     names(path) || path.strip_suffix(SUFFIX).is_some_and(names)
 }
 
+/// Whether the rule of `job` would also take a file at `source`.
+pub fn takes_too(entry: &Entry, job: &Job, source: &str) -> bool {
+    takes(tidy(&rules_of(entry)[job.rule].from), source)
+}
+
 pub fn check_count(entry: &Entry, files: usize) -> Result<()> {
     if files > limits::FILES {
         return Err(entry.fault("files", "the project is over the limit of 100,000 files"));
@@ -143,6 +151,7 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
                 (list, context.get_attr(rule.item_name()).unwrap_or_default().to_string())
             });
             jobs.push(Job {
+                rule: index,
                 item,
                 source: source.clone(),
                 path,

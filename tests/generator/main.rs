@@ -12,6 +12,7 @@ mod manifests;
 mod new;
 mod parsers;
 mod properties;
+mod pull;
 mod recovery;
 mod rendering;
 mod resolving;

@@ -1,0 +1,59 @@
+//! What the owner has changed since the last render: `diff`, and the start of `blueprint pull`.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::{Edit, locate};
+use crate::disk::{self, Found};
+use crate::error::Result;
+use crate::plan;
+use crate::reconcile::Last;
+use crate::tree::archive::Owner;
+use crate::tree::{File, TreePath};
+
+/// A generated file that is no longer as it was rendered.
+pub struct Edited {
+    pub path: TreePath,
+    pub rendered: File,
+    /// `None` if it is gone.
+    pub now: Option<File>,
+    /// Whether the project had the file before any blueprint wrote to it.
+    pub was_there_first: bool,
+}
+
+impl Edited {
+    pub fn diff(&self) -> String {
+        plan::diff(&self.path, Some(&self.rendered), self.now.as_ref())
+    }
+}
+
+/// The project around the current folder, and its edited files.
+pub fn edits_here() -> Result<(PathBuf, Vec<Edited>)> {
+    let project = locate::open(&Edit::Update)?;
+    let root = project.root();
+    if !crate::record::Record::exists_in(root) {
+        return Err(locate::no_project(root));
+    }
+    Ok((root.to_owned(), edits(root, &Last::read(root)?)?))
+}
+
+/// Line ends are no edit, since a checkout may change them.
+pub fn edits(root: &Path, last: &Last) -> Result<Vec<Edited>> {
+    let archive = last.archive();
+    let edited = |path: &&TreePath| {
+        let Some((rendered, claim)) = archive.get(path)? else { return Ok(None) };
+        let now = match disk::read(root, path)? {
+            Found::File(file) => Some(file),
+            _ => None,
+        };
+        let is_same = now.as_ref().is_some_and(|now| {
+            now.content.same_as(&rendered.content)
+                && (now.executable == rendered.executable || cfg!(windows))
+        });
+        let was_there_first = claim.owner != Owner::Groundplan;
+        Ok((!is_same).then(|| Edited { path: (*path).clone(), rendered, now, was_there_first }))
+    };
+    let paths: Vec<&TreePath> = archive.paths().collect();
+    paths.par_iter().map(edited).filter_map(Result::transpose).collect()
+}
