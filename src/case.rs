@@ -26,7 +26,23 @@ pub fn pascal(name: &str) -> String {
 }
 
 pub fn title(name: &str) -> String {
-    name.to_title_case()
+    let is_inner_apostrophe = |(at, mark): &(usize, &str)| {
+        name[..*at].ends_with(char::is_alphanumeric)
+            && name[at + mark.len()..].starts_with(char::is_alphabetic)
+    };
+    let (mut title, mut start) = (String::new(), 0);
+    let apostrophes = name.match_indices(['\'', '’']).filter(is_inner_apostrophe);
+    for (end, mark) in apostrophes.chain([(name.len(), "")]) {
+        let (typed, words) = (&name[start..end], name[start..end].to_title_case());
+        // `O'Brien` has a capital after its apostrophe, and `Zoë's` and `DON'T` have none.
+        let has_capital = typed.starts_with(char::is_uppercase)
+            && typed.chars().nth(1).is_some_and(char::is_lowercase);
+        let (first, rest) = words.split_at(words.ceil_char_boundary(1));
+        let first = if start == 0 || has_capital { first.to_owned() } else { first.to_lowercase() };
+        title.extend([&first, rest, mark]);
+        start = end + mark.len();
+    }
+    title
 }
 
 /// Whether two spellings name the same thing, like `fanOutCap` and `fan-out-cap`.

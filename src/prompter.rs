@@ -19,6 +19,9 @@ pub trait Prompter {
 
     fn confirm(&self, question: &str, default: bool) -> Result<bool>;
 
+    /// Shows nothing of what is typed.
+    fn secret(&self, question: &str) -> Result<String>;
+
     /// Asks until `check` accepts the text.
     fn text(
         &self,

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::question::{Question, without_secret};
 use crate::blueprint::{Choice, Literal, Variable, VariableType};
 use crate::error::{Error, Result};
 use crate::prompter::{Offer, Prompter};
@@ -9,11 +10,13 @@ use crate::prompter::{Offer, Prompter};
 /// `stale` says why an earlier answer will not do.
 pub fn ask(
     prompter: &dyn Prompter,
-    variable: &Variable,
-    default: Option<&Literal>,
+    question: &Question,
     mut stale: Option<Error>,
-    check: &dyn Fn(&Literal) -> Result<Value>,
 ) -> Result<Value> {
+    let variable = question.variable;
+    let check = &|literal: &Literal| {
+        (question.check)(literal).map_err(|error| without_secret(variable, literal, error))
+    };
     if let Some(help) = &variable.help {
         prompter.explain(help.trim());
     }
@@ -22,7 +25,7 @@ pub fn ask(
             let help = problem.help.iter().map(|help| format!("; {help}"));
             prompter.explain(&format!("{}{}", problem.message, help.collect::<String>()));
         }
-        match check(&ask_once(prompter, variable, default, check)?) {
+        match check(&ask_once(prompter, variable, check)?) {
             Ok(value) => return Ok(value),
             Err(error) => stale = Some(error),
         }
@@ -32,9 +35,9 @@ pub fn ask(
 fn ask_once<'a>(
     prompter: &dyn Prompter,
     variable: &'a Variable,
-    default: Option<&Literal>,
     check: &dyn Fn(&Literal) -> Result<Value>,
 ) -> Result<Literal> {
+    let default = variable.default.as_ref();
     let question = match variable.question() {
         question if question == variable.name => question.to_owned(),
         question => format!("{question} ({})", variable.name),
@@ -52,6 +55,12 @@ fn ask_once<'a>(
     let offers: Vec<Offer> = variable.choices.iter().map(offer).collect();
     let value = |index: usize| offers[index].name.to_owned();
     Ok(match variable.kind {
+        VariableType::Select if offers.is_empty() => {
+            return Err(Error::new(format!("`{}` has nothing to choose from", variable.name)));
+        }
+        VariableType::Multiselect if offers.is_empty() => {
+            return check(&Literal::List(Vec::new())).map(|_| Literal::List(Vec::new()));
+        }
         VariableType::Boolean => {
             Literal::Scalar(prompter.confirm(&question, preset == true)?.to_string())
         }
@@ -59,7 +68,11 @@ fn ask_once<'a>(
         VariableType::Multiselect => Literal::List(
             prompter.choose_many(&question, &offers)?.into_iter().map(value).collect(),
         ),
-        VariableType::String | VariableType::Number | VariableType::List => {
+        _ if variable.secret => match (prompter.secret(&question)?, default) {
+            (text, Some(default)) if text.is_empty() => default.clone(),
+            (text, _) => Literal::Scalar(text),
+        },
+        VariableType::String | VariableType::Number | VariableType::List | VariableType::Yaml => {
             let shown = default.map(Literal::to_string);
             // A default list's items may hold commas, so it is not read back from its text.
             let literal = |text: &str| match default {

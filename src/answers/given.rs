@@ -19,6 +19,8 @@ pub struct Given {
 pub struct Answer {
     name: String,
     pub value: Literal,
+    /// As it stands in an answers file.
+    pub node: Option<Node>,
     place: Option<Place>,
 }
 
@@ -55,9 +57,10 @@ impl Given {
                     .help("write one `name: value` on each line, with a space after the colon"));
             }
         };
-        let answer = |name: &str, node, value| Answer {
+        let answer = |name: &str, node: &Node, value| Answer {
             name: name.into(),
             value,
+            node: Some(node.clone()),
             place: Some(document.place_of(node)),
         };
         let (blanks, fields): (Vec<_>, Vec<_>) =
@@ -71,20 +74,14 @@ impl Given {
             if let Some(twin) = answers.iter().find(|answer| same(answer, name)) {
                 return Err(fail(node, format!("`{name}` is already answered as `{}`", twin.name)));
             }
-            let value = Literal::of(node).ok_or_else(|| {
-                fail(
-                    node,
-                    format!("the answer to `{name}` is neither a value nor a list of values"),
-                )
-                .help("put quotes around text that holds `: ` or starts with `{`")
-            })?;
+            let value = Literal::of(node).unwrap_or_else(|| Literal::Data(node.to_data()));
             answers.push(answer(name, node, value));
         }
         Ok(Self { answers, blanks })
     }
 
     pub fn set(&mut self, name: &str, value: Literal) {
-        self.answers.push(Answer { name: name.to_owned(), value, place: None });
+        self.answers.push(Answer { name: name.to_owned(), value, node: None, place: None });
     }
 
     /// The answer to `variable`, in any case style, unless that spelling is another variable's.

@@ -57,12 +57,22 @@ pub fn check<'c>(
             None => reserved(variable, name, selection, &context)?,
         };
         if let Some(why) = why {
-            let error =
-                Error::new(format!("the {} name `{name}` {why}", noun.unwrap_or(&variable.name)));
+            let error = refusal(noun.unwrap_or(&variable.name), name, &why);
             return Err(error.help(alternative(name, noun.filter(|_| !is_project))));
         }
     }
     Ok(())
+}
+
+/// What can be said against a project's name before its blueprints are known.
+pub fn check_project_name(name: &str, stack: &str) -> Result<()> {
+    unusable(name, Language::of(stack), true).map_or(Ok(()), |why| {
+        Err(refusal("project", name, why).help(alternative(name, Some("app"))))
+    })
+}
+
+fn refusal(noun: &str, name: &str, why: &str) -> Error {
+    Error::new(format!("the {noun} name `{name}` {why}"))
 }
 
 fn unusable(name: &str, language: Option<Language>, is_project: bool) -> Option<&'static str> {

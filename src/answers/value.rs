@@ -4,9 +4,12 @@ use serde_json::{Number, Value};
 
 use crate::blueprint::{Choice, Literal, Variable, VariableType};
 use crate::error::{Error, Result, listed};
+use crate::yaml::Document;
 
 pub fn check(variable: &Variable, literal: &Literal) -> Result<Value> {
     let value = match (variable.kind, literal) {
+        (VariableType::Yaml, _) => structured(variable, literal),
+        (_, Literal::Data(_)) => return Err(not_flat(variable)),
         (VariableType::List | VariableType::Multiselect, _) => list(variable, literal),
         (_, Literal::List(_)) => Err("takes one value, not a list".into()),
         (_, Literal::Scalar(text)) if text.trim().is_empty() && variable.required == Some(true) => {
@@ -27,7 +30,7 @@ pub fn check(variable: &Variable, literal: &Literal) -> Result<Value> {
 pub fn empty(variable: &Variable) -> Value {
     match variable.kind {
         VariableType::String | VariableType::Select => "".into(),
-        VariableType::Number => Value::Null,
+        VariableType::Number | VariableType::Yaml => Value::Null,
         VariableType::Boolean => false.into(),
         VariableType::List | VariableType::Multiselect => Value::Array(Vec::new()),
     }
@@ -52,6 +55,26 @@ pub fn to_literal(value: &Value) -> Option<Literal> {
 }
 
 type Checked<T> = std::result::Result<T, String>;
+
+fn not_flat(variable: &Variable) -> Error {
+    Error::new(format!("the answer to `{}` is neither a value nor a list of values", variable.name))
+        .help("put quotes around text that holds `: ` or starts with `{`")
+}
+
+fn structured(variable: &Variable, literal: &Literal) -> Checked<Value> {
+    let value = match literal {
+        Literal::Data(data) => data.clone(),
+        Literal::List(items) => items.clone().into(),
+        Literal::Scalar(text) => {
+            let document = Document::new("the answer", text);
+            document.outline().map_err(|cause| format!("must be YAML: {cause}"))?.to_data()
+        }
+    };
+    if value.is_null() && variable.required == Some(true) {
+        return Err("must not be empty".into());
+    }
+    Ok(value)
+}
 
 fn string(variable: &Variable, text: &str) -> Checked<Value> {
     if !within(variable, text.chars().count() as f64) {
@@ -121,7 +144,7 @@ fn choice(variable: &Variable, text: &str) -> Checked<Value> {
 fn list(variable: &Variable, literal: &Literal) -> Checked<Value> {
     let typed: Vec<&str> = match literal {
         Literal::Scalar(text) => text.split(',').map(str::trim).filter(|t| !t.is_empty()).collect(),
-        Literal::List(items) => items.iter().map(String::as_str).collect(),
+        _ => literal.parts().iter().map(String::as_str).collect(),
     };
     let check = if variable.kind == VariableType::List { matching } else { choice };
     let mut items = typed.iter().map(|item| check(variable, item)).collect::<Checked<Vec<_>>>()?;

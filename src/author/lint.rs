@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
+use serde_json::{Value, json};
 
 use super::Subject;
 use super::usage::{Comparison, Origin, Usage};
@@ -109,8 +110,8 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     let mut fields: Vec<(String, String)> = Vec::new();
     for (index, variable) in entry.variables.iter().enumerate() {
         conditions.push((format!("variables.{index}.when"), &variable.when));
-        let parts = variable.default.iter().flat_map(|default| default.parts());
-        fields.extend(parts.map(|part| (format!("variables.{index}.default"), part.clone())));
+        let in_field = |(field, text)| (format!("variables.{index}.{field}"), text);
+        fields.extend(templates_of(variable).into_iter().map(in_field));
     }
     for (index, hook) in entry.post_apply.iter().enumerate() {
         conditions.push((format!("postApply.{index}.when"), &hook.when));
@@ -137,6 +138,21 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     with_files(entry, usage)
 }
 
+/// The texts of a variable that may hold tags, each with its field.
+fn templates_of(variable: &Variable) -> Vec<(&'static str, String)> {
+    fn texts(data: &Value) -> Vec<String> {
+        match data {
+            Value::String(text) => vec![text.clone()],
+            Value::Array(items) => items.iter().flat_map(texts).collect(),
+            Value::Object(fields) => fields.values().flat_map(texts).collect(),
+            _ => Vec::new(),
+        }
+    }
+    let fields = json!(variable);
+    let of_field = |field| texts(&fields[field]).into_iter().map(move |text| (field, text));
+    ["default", "prompt", "help", "choices", "validate"].into_iter().flat_map(of_field).collect()
+}
+
 fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
     let rules = rules::rules_of(entry);
     let mut matcher = Matcher::new(entry);
@@ -148,6 +164,11 @@ fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
         let (to, field) = (rule.to.as_deref().unwrap_or("."), format!("files.{index}.to"));
         usage.template(Origin::Field(&field), to, &bound(index));
         usage.path(&field, to, &bound(index));
+        if let Some(name) = &rule.name {
+            let field = format!("files.{index}.name");
+            usage.template(Origin::Field(&field), name, &bound(index));
+            usage.path(&field, name, &bound(index));
+        }
         rule.for_each
             .iter()
             .for_each(|list| usage.condition(&format!("files.{index}.forEach"), list));
@@ -158,6 +179,9 @@ fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
     }
     let read = |mut usage: Usage<'a>, (path, &index): (&String, &usize)| {
         usage.path(&format!("files.{index}.from"), path, &bound(index));
+        if path.ends_with('/') {
+            return usage;
+        }
         match entry.folder.read(path) {
             Ok(file) => {
                 let text = file.text().filter(|_| rules[index].render != Some(false));
@@ -172,7 +196,9 @@ fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
     let tops = rules.iter().map(|rule| rules::top_folder(&rule.from)).chain(["files"]);
     for top in tops.filter(|top| !matches!(*top, "" | ".." | PARTIALS)).collect::<BTreeSet<_>>() {
         for path in matcher.listing(top).iter().flat_map(|listing| listing.iter()) {
-            if !taken.contains_key(path) && !usage.included.contains(path) {
+            let is_left_out =
+                path.ends_with('/') || rules.iter().any(|rule| rules::excludes(rule, path));
+            if !taken.contains_key(path) && !usage.included.contains(path) && !is_left_out {
                 let fault = entry.fault("files", format!("no rule takes `{path}`"));
                 usage.errors.push(fault.help("add a rule for it, or delete it"));
             }
@@ -204,6 +230,7 @@ fn name_faults(entry: &Entry, needed: &[&Entry], usage: &Usage) -> Vec<Error> {
     for comparison in &usage.comparisons {
         let variable = variables.iter().find(|variable| variable.name == comparison.name);
         let choices: Vec<&str> = match variable {
+            Some(variable) if variable.has_templated_choices() => Vec::new(),
             Some(variable) => variable.choices.iter().map(|choice| choice.value.as_str()).collect(),
             None if comparison.name == "stack"
                 && entry.kind != Kind::Base
@@ -250,7 +277,9 @@ fn variable_faults(entry: &Entry, is_read: impl Fn(&str) -> bool) -> Vec<Error> 
             let message = format!("the variable `{name}` is unused");
             faults.push(entry.fault(&format!("variables.{index}.name"), message));
         }
-        let plain = |default: &&Literal| !default.parts().iter().any(|p| template::has_tags(p));
+        let plain = |default: &&Literal| {
+            !template::has_tags(&default.to_string()) && !variable.has_templated_choices()
+        };
         if let Some(Err(error)) =
             variable.default.as_ref().filter(plain).map(|d| answers::check_value(variable, d))
         {

@@ -2,15 +2,22 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use crate::answers::FACTS;
+use serde_json::{Value, json};
 
-use super::{Blueprint, GIVEN_NAMES, Kind, Variable, VariableType};
+use super::{Blueprint, GIVEN_NAMES, Kind, OnConflict, Variable, VariableType};
 use crate::error::Error;
 use crate::yaml::{Document, Node, Shape};
 
 /// The JSON Schema of `blueprint.yaml`.
 pub fn schema() -> Value {
-    schemars::schema_for!(Blueprint).to_value()
+    let mut schema = schemars::schema_for!(Blueprint).to_value();
+    for definition in schema["$defs"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+        if let Some(condition) = definition.pointer_mut("/properties/when/type") {
+            *condition = json!(["string", "boolean", "null"]);
+        }
+    }
+    schema
 }
 
 pub fn faults(blueprint: &Blueprint, unknown_fields: &[String]) -> Vec<Error> {
@@ -40,8 +47,20 @@ pub fn faults(blueprint: &Blueprint, unknown_fields: &[String]) -> Vec<Error> {
         if rule.item.is_some() && rule.for_each.is_none() {
             fault(&format!("files.{index}.as"), "`as` goes with `forEach`");
         }
-        if let Err(cause) = fast_glob::validate(&rule.from) {
-            fault(&format!("files.{index}.from"), &format!("invalid glob: {cause}"));
+        let excluded = rule.exclude.iter().map(|glob| ("exclude", glob));
+        for (field, glob) in excluded.chain([("from", &rule.from)]) {
+            if let Err(cause) = fast_glob::validate(glob) {
+                fault(&format!("files.{index}.{field}"), &format!("invalid glob: {cause}"));
+            }
+        }
+        if rule.once
+            && !matches!(
+                rule.on_conflict,
+                OnConflict::Error | OnConflict::Skip | OnConflict::Overwrite
+            )
+        {
+            let message = "`once` goes with a whole file, not with one that is merged or appended";
+            fault(&format!("files.{index}.once"), message);
         }
     }
     let mut names = HashSet::new();
@@ -62,7 +81,7 @@ fn variable_fault(variable: &Variable) -> Option<(&'static str, String)> {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if !is_identifier {
         Some(("name", format!("a template cannot read `{name}`: use letters, digits and `_`")))
-    } else if GIVEN_NAMES.contains(&name.as_str()) {
+    } else if GIVEN_NAMES.contains(&name.as_str()) || name == FACTS {
         Some(("name", format!("every template already sees `{name}`; choose another name")))
     } else if chooses && variable.choices.is_empty() {
         Some(("type", format!("`{name}` has no `choices`")))

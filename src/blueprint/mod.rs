@@ -2,6 +2,7 @@
 
 mod check;
 mod variable;
+mod written;
 
 use std::fmt;
 
@@ -26,11 +27,14 @@ pub const GIVEN_NAMES: [&str; 3] = ["stack", "capabilities", "project"];
 pub struct Blueprint {
     /// What commands and other blueprints call it.
     pub id: String,
+    /// Blueprints apply in the order of their kinds.
     pub kind: Kind,
     /// A title for people.
     pub name: Option<String>,
+    /// Shown by `list` and `show`.
     #[serde(default)]
     pub description: String,
+    /// Words for people to search by.
     #[serde(default)]
     pub tags: Vec<String>,
     /// Ids or capabilities that must be in the project.
@@ -52,6 +56,7 @@ pub struct Blueprint {
     pub stacks: Vec<String>,
     /// Shown, and at a terminal confirmed, when it is chosen.
     pub caution: Option<String>,
+    /// The questions that it asks, in order.
     #[serde(default)]
     pub variables: Vec<Variable>,
     /// Names that an answer must not take.
@@ -94,10 +99,20 @@ pub struct FileRule {
     pub to: Option<String>,
     /// The part of `from` that is left off. The default is `files`.
     pub root: Option<String>,
+    /// The new name of a single file; a template.
+    pub name: Option<String>,
+    /// Globs of the files to leave out, written like `from` or from below the root.
+    #[serde(default)]
+    pub exclude: Vec<String>,
+    /// The rule counts only if this holds.
     pub when: Option<String>,
+    /// True creates the files and then leaves them to the project's owner.
+    #[serde(default)]
+    pub once: bool,
+    /// What to do if an earlier blueprint, or the user, has the path.
     #[serde(default)]
     pub on_conflict: OnConflict,
-    /// False copies the files as they are.
+    /// False copies the files as they are, with any `.tmpl` in their names.
     pub render: Option<bool>,
     /// Gives relative imports that end in `.js` the suffix that the project uses.
     #[serde(default)]
@@ -130,6 +145,7 @@ pub enum OnConflict {
 pub struct Hook {
     /// Split by POSIX quoting and run with no shell.
     pub run: String,
+    /// It runs only if this holds.
     pub when: Option<String>,
     /// Whether the project is whole without it.
     #[serde(default)]
@@ -139,11 +155,13 @@ pub struct Hook {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Reserved {
+    /// The variable whose answer is checked.
     pub variable: String,
     /// Compared in any case style.
     pub names: Vec<String>,
     /// Ends the sentence that starts with the refused name.
     pub why: String,
+    /// The names are refused only if this holds.
     pub when: Option<String>,
 }
 
@@ -152,11 +170,14 @@ pub struct Reserved {
 pub struct TestCase {
     /// Also the snapshot's file name.
     pub name: String,
+    /// The base to apply the blueprint on.
     pub base: Option<String>,
+    /// The stack whose first base is used.
     pub stack: Option<String>,
     /// Further blueprints to apply.
     #[serde(default)]
     pub with: Vec<String>,
+    /// Answers, by the names of their variables.
     #[serde(default)]
     pub answers: std::collections::BTreeMap<String, Option<Literal>>,
     /// A command that `blueprint test --check` runs in the rendered project.
@@ -212,6 +233,9 @@ impl FileRule {
             from: "files".into(),
             to: None,
             root: None,
+            name: None,
+            exclude: Vec::new(),
+            once: false,
             when: None,
             on_conflict: OnConflict::Error,
             render: None,

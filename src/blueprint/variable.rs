@@ -4,38 +4,58 @@ use std::borrow::Cow;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Number, Value};
 
 use super::Blueprint;
-use crate::error::Result;
-use crate::yaml::{Node, Shape};
+use super::written::Written;
+use crate::error::{Error, Result};
+use crate::template;
+use crate::yaml::{Document, Node, Shape};
 
-#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+/// A question, and the name by which templates read its answer.
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(deny_unknown_fields)]
 pub struct Variable {
+    /// Blueprints that declare the same name share one answer.
     pub name: String,
-    /// The question. The default is the name.
+    /// The question; a template. The default is the name.
     pub prompt: Option<String>,
+    /// Shown above the question; a template.
     pub help: Option<String>,
+    /// What kind of answer it takes.
     #[serde(default, rename = "type")]
     pub kind: VariableType,
     /// May be a template over earlier answers.
     pub default: Option<Literal>,
     /// True refuses an empty answer; false lets a variable with no default go unanswered.
     pub required: Option<bool>,
-    #[serde(default)]
+    /// What a `select` or `multiselect` offers: a list, or a template that yields one as YAML.
+    #[serde(default, deserialize_with = "choices_or_template")]
+    #[schemars(extend("type" = ["array", "string"]))]
     pub choices: Vec<Choice>,
     /// Asked only if this holds. Otherwise it has its default.
     pub when: Option<String>,
-    /// Bounds a number, the length of a string or the size of a list.
+    /// The least that a number, the length of a string or the size of a list may be.
     pub min: Option<Number>,
+    /// The most that a number, the length of a string or the size of a list may be.
     pub max: Option<Number>,
     /// A regular expression that the whole answer, or each item, must match.
     pub pattern: Option<String>,
+    /// A template that yields what is wrong with the answer, or nothing.
+    pub validate: Option<String>,
+    /// Asked only if the user wants to see more.
+    #[serde(default)]
+    pub advanced: bool,
+    /// Asked without echo, and never recorded or shown.
+    #[serde(default)]
+    pub secret: bool,
+    /// Its earlier name or names, whose recorded answer it takes over.
+    #[serde(default, deserialize_with = "one_or_several")]
+    #[schemars(extend("type" = ["array", "string"]))]
+    pub renamed_from: Vec<String>,
     /// On a list: the word in `groundplan add WORD NAME` that appends to it.
     pub add_as: Option<String>,
 }
@@ -50,6 +70,7 @@ pub enum VariableType {
     Boolean,
     Multiselect,
     List,
+    Yaml,
 }
 
 /// A value as it was written. The variable's type gives it its meaning.
@@ -58,22 +79,29 @@ pub enum VariableType {
 pub enum Literal {
     Scalar(String),
     List(Vec<String>),
+    /// A value that has its types already.
+    Data(Value),
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Choice {
     pub value: String,
     /// Whether it was written with no quotes, as a number or a boolean.
     #[serde(skip)]
-    is_bare: bool,
+    pub is_bare: bool,
+    /// Whether `value` is a template that yields all of the choices.
+    #[serde(skip)]
+    pub is_list: bool,
     pub label: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LabelledChoice {
+    /// What templates see.
     #[schemars(with = "Literal")]
     value: Box<Choice>,
+    /// What the user sees beside it.
     label: Option<String>,
 }
 
@@ -86,6 +114,10 @@ impl Variable {
         matches!(self.kind, VariableType::List | VariableType::Multiselect)
     }
 
+    pub fn has_templated_choices(&self) -> bool {
+        self.choices.iter().any(|choice| template::has_tags(&choice.value))
+    }
+
     pub fn compiled_pattern(&self) -> Option<std::result::Result<regex_lite::Regex, String>> {
         let whole = format!("^(?:{})$", self.pattern.as_ref()?);
         Some(regex_lite::Regex::new(&whole).map_err(|cause| cause.to_string()))
@@ -93,6 +125,22 @@ impl Variable {
 }
 
 impl Choice {
+    /// Reads the choices that a template has yielded.
+    pub fn list_in(document: &Document) -> Result<Vec<Self>> {
+        let choice = |item: &Node| {
+            let text = |node: &Node| Literal::of(node).map(|text| text.to_string());
+            let value = item.get("value").unwrap_or(item);
+            let (is_bare, label) = (value.is_plain, item.get("label").and_then(text));
+            Some(Self { value: text(value)?, is_bare, label, is_list: false })
+        };
+        let choices = match &document.outline()?.shape {
+            Shape::Null => Some(Vec::new()),
+            Shape::List(items) => items.iter().map(choice).collect(),
+            _ => None,
+        };
+        choices.ok_or_else(|| Error::new("the template must yield a YAML list of choices"))
+    }
+
     /// What templates see. `3.10` stays text, since the number would lose its spelling.
     pub fn typed(&self) -> Value {
         let bare = self.value.parse::<Value>().ok().filter(|_| self.is_bare);
@@ -117,13 +165,17 @@ impl Literal {
         match self {
             Self::Scalar(text) => std::slice::from_ref(text),
             Self::List(items) => items,
+            Self::Data(_) => &[],
         }
     }
 }
 
 impl fmt::Display for Literal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.parts().join(","))
+        match self {
+            Self::Data(data) => write!(formatter, "{data}"),
+            _ => formatter.write_str(&self.parts().join(",")),
+        }
     }
 }
 
@@ -142,8 +194,15 @@ pub fn restore_spelling(blueprint: &mut Blueprint) -> Result<()> {
         if matches!(variable.kind, VariableType::Number | VariableType::Boolean) {
             continue;
         }
-        if let Some(Literal::Scalar(text)) = &mut variable.default {
-            restore(text, format!("variables.{index}.default"))?;
+        let path = format!("variables.{index}.default");
+        match (&mut variable.default, variable.kind) {
+            (Some(Literal::Scalar(text)), _) => restore(text, path)?,
+            (Some(default @ Literal::Data(_)), kind) => {
+                let Some(node) = document.outline()?.find(&path) else { continue };
+                let flat = Literal::of(node).filter(|_| kind != VariableType::Yaml);
+                *default = flat.unwrap_or_else(|| Literal::Data(node.to_data()));
+            }
+            _ => {}
         }
         for (choice, Choice { value, .. }) in variable.choices.iter_mut().enumerate() {
             restore(value, format!("variables.{index}.choices.{choice}"))?;
@@ -153,69 +212,49 @@ pub fn restore_spelling(blueprint: &mut Blueprint) -> Result<()> {
     Ok(())
 }
 
-/// Any of the shapes that a default or a choice comes in. An untagged enum would lose the line.
-enum Written {
-    Bare(String),
-    Literal(Literal),
-    Labelled(LabelledChoice),
-}
-
-struct WrittenVisitor;
-
-macro_rules! visit_as_text {
-    ($($visit:ident($type:ty) $format:literal),*) => {$(
-        fn $visit<E: de::Error>(self, value: $type) -> std::result::Result<Written, E> {
-            Ok(Written::Bare(format!($format, value)))
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for WrittenVisitor {
-    type Value = Written;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("text, a number, a boolean or a list")
-    }
-
-    visit_as_text! {
-         visit_bool(bool) "{}", visit_i64(i64) "{}", visit_u64(u64) "{}",
-        visit_i128(i128) "{}", visit_u128(u128) "{}", visit_f64(f64) "{:?}"
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<Written, E> {
-        Ok(Written::Literal(Literal::Scalar(text.into())))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> std::result::Result<Written, A::Error> {
-        let items = Vec::deserialize(SeqAccessDeserializer::new(items))?;
-        Ok(Written::Literal(Literal::List(items)))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> std::result::Result<Written, A::Error> {
-        LabelledChoice::deserialize(MapAccessDeserializer::new(fields)).map(Written::Labelled)
-    }
-}
-
 impl<'de> Deserialize<'de> for Literal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        match deserializer.deserialize_any(WrittenVisitor)? {
-            Written::Bare(text) => Ok(Self::Scalar(text)),
-            Written::Literal(literal) => Ok(literal),
-            Written::Labelled(_) => Err(de::Error::custom("expected a value or a list")),
-        }
+        Ok(match deserializer.deserialize_any(Written::<Vec<Value>, Value>::VISITOR)? {
+            Written::Bare(text) | Written::Text(text) => Self::Scalar(text),
+            Written::List(items) => {
+                let texts = items.iter().map(|item| item.as_str().map(str::to_owned));
+                texts.collect::<Option<_>>().map_or(Self::Data(items.into()), Self::List)
+            }
+            Written::Map(fields) => Self::Data(fields),
+        })
     }
 }
 
 impl<'de> Deserialize<'de> for Choice {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        match deserializer.deserialize_any(WrittenVisitor)? {
-            Written::Literal(Literal::Scalar(value)) => {
-                Ok(Self { value, is_bare: false, label: None })
-            }
-            Written::Bare(value) => Ok(Self { value, is_bare: true, label: None }),
-            Written::Labelled(LabelledChoice { value, label }) => Ok(Self { label, ..*value }),
-            Written::Literal(_) => Err(de::Error::custom("expected a value or `{value, label}`")),
+        match deserializer.deserialize_any(Written::<IgnoredAny, LabelledChoice>::VISITOR)? {
+            Written::Text(value) => Ok(Self { value, ..Self::default() }),
+            Written::Bare(value) => Ok(Self { value, is_bare: true, ..Self::default() }),
+            Written::Map(LabelledChoice { value, label }) => Ok(Self { label, ..*value }),
+            Written::List(_) => Err(de::Error::custom("expected a value or `{value, label}`")),
         }
+    }
+}
+
+fn choices_or_template<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<Choice>, D::Error> {
+    match deserializer.deserialize_any(Written::<Vec<Choice>, IgnoredAny>::VISITOR)? {
+        Written::List(choices) => Ok(choices),
+        Written::Text(value) if template::has_tags(&value) => {
+            Ok(vec![Choice { value, is_list: true, ..Choice::default() }])
+        }
+        _ => Err(de::Error::custom("expected a list, or a template that yields one")),
+    }
+}
+
+fn one_or_several<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<String>, D::Error> {
+    match deserializer.deserialize_any(Written::<Vec<String>, IgnoredAny>::VISITOR)? {
+        Written::List(names) => Ok(names),
+        Written::Text(name) => Ok(vec![name]),
+        _ => Err(de::Error::custom("expected a name or a list of names")),
     }
 }
 
@@ -225,7 +264,7 @@ impl JsonSchema for Literal {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": ["string", "number", "boolean", "array"] })
+        json_schema!({ "type": ["string", "number", "boolean", "array", "object"] })
     }
 }
 

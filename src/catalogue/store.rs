@@ -127,6 +127,8 @@ impl Folder {
     }
 
     /// The files and links at or below `top`, a name in the blueprint's folder. Empty means all.
+    ///
+    /// An empty folder is listed too, with a `/` at its end. Litter is left out.
     pub fn list(&self, top: &str) -> Result<Vec<String>> {
         let start = self.in_store(top);
         let hidden = start.len() - top.len();
@@ -142,10 +144,15 @@ impl Folder {
         }
         let start = self.confined(root, top)?;
         let mut paths = Vec::new();
-        for entry in WalkDir::new(&start).into_iter().filter_entry(|at| at.file_name() != ".git") {
+        let is_wanted = |at: &walkdir::DirEntry| {
+            at.depth() == 0 || !is_litter(&at.file_name().to_string_lossy())
+        };
+        for entry in WalkDir::new(&start).into_iter().filter_entry(is_wanted) {
             let entry = entry.doing("read", &start)?;
-            if !entry.path().eq(&start) && !entry.file_type().is_dir() || start.is_file() {
-                paths.push(relative(entry.path(), root)?.split_off(hidden));
+            if entry.depth() > 0 || start.is_file() {
+                let path = relative(entry.path(), root)?.split_off(hidden);
+                paths.pop_if(|last: &mut String| last.ends_with('/') && path.starts_with(&*last));
+                paths.push(if entry.file_type().is_dir() { path + "/" } else { path });
             }
             if paths.len() > limits::FILES {
                 return Err(Error::io("read", &start, "it is over the limit of 100,000 files"));
@@ -210,6 +217,18 @@ impl Folder {
         Error::new(format!("{} leads out of its blueprint", self.display(path)))
             .help("a blueprint reads only its own folder and its source's `partials/`")
     }
+}
+
+/// What git, editors, Python and file managers leave lying about.
+fn is_litter(name: &str) -> bool {
+    let is_swap =
+        name.starts_with('.') && [".swp", ".swo", ".swx"].iter().any(|end| name.ends_with(end));
+    matches!(name, ".git" | ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__pycache__")
+        || is_swap
+        || name.ends_with('~')
+        || name.starts_with("._")
+        || name.starts_with(".#")
+        || (name.starts_with('#') && name.ends_with('#'))
 }
 
 fn embedded(path: &str) -> Option<File> {

@@ -43,6 +43,11 @@ impl Prompter for Terminal {
         )
     }
 
+    fn secret(&self, question: &str) -> Result<String> {
+        output::aside(&format!("{question}: "));
+        answered(Term::stderr().read_secure_line().map_err(Into::into))
+    }
+
     fn text(
         &self,
         question: &str,

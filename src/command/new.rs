@@ -8,6 +8,7 @@ use crate::blueprint::NAME_VARIABLE;
 use crate::catalogue::Catalogue;
 use crate::commit::{self, Project};
 use crate::error::{Error, Result};
+use crate::prompter::Prompter;
 use crate::reconcile::Rules;
 use crate::resolve::{self, Request};
 use crate::{case, disk, git};
@@ -25,8 +26,13 @@ pub fn new(
     if let (Some(root), Some(_)) = (&named_root, options.prompter) {
         check_free(root)?;
     }
-    let name = first_name(named_root.as_deref(), options)?;
-    let selection = resolve::for_new_project(&catalogue, request, options.prompter)?;
+    let mut name = first_name(named_root.as_deref(), options)?;
+    let mut request = request.clone();
+    if let Some(prompter) = options.prompter {
+        let stack = resolve::ask_stack(&catalogue, &mut request, prompter)?;
+        name = name_for_stack(name, &stack, named_root.is_none(), options, prompter)?;
+    }
+    let selection = resolve::for_new_project(&catalogue, &request, options.prompter)?;
     let recorded = Values::from([(NAME_VARIABLE.to_owned(), name.into())]);
     let (selection, given) = (&selection, &options.given);
     let inputs =
@@ -77,6 +83,27 @@ fn first_name(root: Option<&Path>, options: &Options) -> Result<String> {
         }
         (None, _) => Ok(DEFAULT_NAME.to_owned()),
     }
+}
+
+/// Asks again for a name that the stack cannot use, before the user answers anything else.
+fn name_for_stack(
+    name: String,
+    stack: &str,
+    names_folder: bool,
+    options: &Options,
+    prompter: &dyn Prompter,
+) -> Result<String> {
+    if let Some(given) = options.given.find(NAME_VARIABLE, &[]) {
+        let checked = answers::check_project_name(&given.value.to_string(), stack);
+        return checked.map(|()| name).map_err(|error| given.blame(error));
+    }
+    let Err(error) = answers::check_project_name(&name, stack) else { return Ok(name) };
+    prompter
+        .explain(&format!("{error}; {}", error.problems[0].help.as_deref().unwrap_or_default()));
+    prompter.text("Project name", None, &|name| {
+        answers::check_project_name(name, stack)?;
+        if names_folder { check_free(&folder_for(name)) } else { Ok(()) }
+    })
 }
 
 fn folder_for(name: &str) -> PathBuf {

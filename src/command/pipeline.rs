@@ -38,8 +38,9 @@ pub struct Staged<'a> {
 impl<'a> Inputs<'a> {
     pub fn render(self, prompter: Option<&dyn Prompter>) -> Result<Staged<'a>> {
         let Self { selection, found, recorded, given, .. } = self;
-        let answers = Questions { selection, found, given, recorded, prompter }.answer()?;
-        let layers = render::render(selection, &answers.values, found)?;
+        let mut answers = Questions { selection, found, given, recorded, prompter }.answer()?;
+        let layers = render::render(selection, &answers, found)?;
+        answers.record_facts();
         Ok(Staged { inputs: self, answers, layers })
     }
 }
@@ -54,7 +55,7 @@ impl Staged<'_> {
         options: &Options,
     ) -> Result<Outcome> {
         let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers } = self;
-        let Layers { layers, layout, context, items } = layers;
+        let Layers { layers, layout, context, items, .. } = layers;
         let render = render::combine(layers)?;
         let recorded = existing.as_ref().and_then(|project| project.record);
         if recorded

@@ -4,14 +4,14 @@ mod combine;
 pub mod imports;
 pub mod rules;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 pub use combine::{Policy, Render, combine};
 use rayon::prelude::*;
 use rules::Job;
 
-use crate::answers::{self, Values};
+use crate::answers::{self, Answers};
 use crate::blueprint::{Kind, OnConflict};
 use crate::catalogue::Entry;
 use crate::error::{Error, Result};
@@ -27,6 +27,10 @@ pub struct Layers<'a> {
     pub layout: Layout,
     pub context: Context,
     pub items: Items,
+    /// The files that are created and then left to the project's owner.
+    pub once: BTreeSet<TreePath>,
+    /// Folders to create even if no file lands in them, each with its blueprint.
+    pub folders: Vec<(&'a Entry, TreePath)>,
 }
 
 /// The paths that `forEach` made, by list and item.
@@ -46,15 +50,15 @@ impl Layer<'_> {
 /// `found` is the layout of a project that no base made.
 pub fn render<'a>(
     selection: &Selection<'a>,
-    values: &Values,
+    answers: &Answers,
     found: Option<&Layout>,
 ) -> Result<Layers<'a>> {
+    let values = &answers.values;
     let usual = answers::first_layout(selection, values, found);
-    let for_base = answers::context(selection, values, &usual);
+    let for_base = answers::context(selection, answers, &usual);
     let render_with = |entries: &[&'a Entry], layout: &Layout| {
-        let context = answers::context(selection, values, layout);
-        let (layers, items) = render_layers(entries, &selection.stack, &for_base, &context)?;
-        Ok(Layers { layers, layout: layout.clone(), context, items })
+        let context = answers::context(selection, answers, layout);
+        render_layers(entries, &selection.stack, &for_base, context, layout.clone())
     };
     // Overlays learn the layout from the base's files, as they would from a project on disk. It is
     // nearly always the usual one, so they do not wait for the base but start again if it is not.
@@ -89,15 +93,20 @@ fn render_layers<'a>(
     entries: &[&'a Entry],
     stack: &str,
     for_base: &Context,
-    for_overlays: &Context,
-) -> Result<(Vec<Layer<'a>>, Items)> {
+    context: Context,
+    layout: Layout,
+) -> Result<Layers<'a>> {
     let jobs_of = |entry: &&Entry| {
-        rules::jobs(entry, stack, if entry.kind == Kind::Base { for_base } else { for_overlays })
+        rules::jobs(entry, stack, if entry.kind == Kind::Base { for_base } else { &context })
     };
     let (mut jobs, mut counts, mut items) = (Vec::new(), Vec::new(), Items::new());
+    let (mut once, mut folders) = (BTreeSet::new(), Vec::new());
     for (&entry, own) in entries.iter().zip(entries.par_iter().map(jobs_of).collect::<Vec<_>>()) {
         let mut own = own?;
         rules::check_count(entry, jobs.len() + own.len())?;
+        let empty = own.extract_if(.., |job| job.source.ends_with('/'));
+        folders.extend(empty.map(|job| (entry, job.path)));
+        once.extend(own.iter().filter(|job| job.once).map(|job| job.path.clone()));
         counts.push(own.len());
         for (item, job) in own.iter_mut().filter_map(|job| Some((job.item.take()?, job))) {
             items.entry(item).or_default().push(job.path.clone());
@@ -118,7 +127,8 @@ fn render_layers<'a>(
     let layer = |(&entry, count)| {
         Ok(Layer { entry, files: files.by_ref().take(count).collect::<Result<_>>()? })
     };
-    Ok((entries.iter().zip(counts).map(layer).collect::<Result<_>>()?, items))
+    let layers = entries.iter().zip(counts).map(layer).collect::<Result<_>>()?;
+    Ok(Layers { layers, layout, context, items, once, folders })
 }
 
 fn run(entry: &Entry, job: Job, tally: &Tally) -> Result<(TreePath, File, OnConflict)> {

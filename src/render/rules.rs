@@ -18,10 +18,12 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 pub struct Job {
     /// The index of its file rule.
     pub rule: usize,
+    /// Ends in `/` if it is an empty folder.
     pub source: String,
     pub path: TreePath,
     pub context: Context,
     pub render: bool,
+    pub once: bool,
     pub adapt_imports: bool,
     pub on_conflict: OnConflict,
     /// The list and the item that it is rendered for.
@@ -55,12 +57,18 @@ impl<'a> Matcher<'a> {
         let literal = &from[..from.find(WILDCARDS).unwrap_or(from.len())];
         let candidates = &listing[listing.partition_point(|path| path.as_str() < literal)..];
         let candidates = candidates.iter().take_while(|path| path.starts_with(literal));
-        let files: Vec<String> = candidates.filter(|path| takes(from, path)).cloned().collect();
+        let mut files: Vec<String> = candidates.filter(|path| takes(from, path)).cloned().collect();
         if files.is_empty() {
             return Err(fault(format!("`{from}` matches no file of `{}`", entry.id)));
         }
-        let root = tidy(rule.root.as_deref().unwrap_or("files"));
-        let prefix = if root.is_empty() { String::new() } else { format!("{root}/") };
+        let prefix = root_prefix(rule);
+        let root = prefix.trim_end_matches('/');
+        files.retain(|path| !excludes(rule, path));
+        if rule.name.is_some() && (files.len() > 1 || files.iter().any(|path| path.ends_with('/')))
+        {
+            let message = format!("`name` goes with a single file, which `{from}` is not");
+            return Err(entry.fault(&format!("files.{index}.name"), message));
+        }
         match files.iter().find(|path| !path.starts_with(&prefix)) {
             Some(stray) => Err(fault(format!("`{stray}` is not below the root `{root}`"))
                 .help("set the rule's `root` to the part of the path that is left off")),
@@ -95,7 +103,23 @@ fn takes(from: &str, path: &str) -> bool {
         rest.is_some_and(|rest| from.is_empty() || rest.is_empty() || rest.starts_with('/'))
             || fast_glob::glob_match(from, path)
     };
-    names(path) || path.strip_suffix(SUFFIX).is_some_and(names)
+    names(path.trim_end_matches('/')) || path.strip_suffix(SUFFIX).is_some_and(names)
+}
+
+pub fn root_prefix(rule: &FileRule) -> String {
+    let root = tidy(rule.root.as_deref().unwrap_or("files"));
+    if root.is_empty() { String::new() } else { format!("{root}/") }
+}
+
+/// Whether one of the rule's `exclude` globs names the file, or a folder above it.
+pub fn excludes(rule: &FileRule, path: &str) -> bool {
+    let names = |glob: &str, path: &str| {
+        takes(glob, path) || path.match_indices('/').any(|(end, _)| takes(glob, &path[..end]))
+    };
+    rule.exclude.iter().map(|glob| tidy(glob)).any(|glob| {
+        names(glob, path)
+            || path.strip_prefix(&root_prefix(rule)).is_some_and(|below| names(glob, below))
+    })
 }
 
 /// Whether the rule of `job` would also take a file at `source`.
@@ -114,8 +138,8 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
     let rules = rules_of(entry);
     let place = |index: usize, field: &str| entry.document.place(&format!("files.{index}.{field}"));
     let mut matcher = Matcher::new(entry);
-    // Of the rules that take a file to the same `to`, the last one counts.
-    let mut taken: BTreeMap<(String, &str), (usize, usize)> = BTreeMap::new();
+    // Of the rules that take a file to the same `to` and `name`, the last one counts.
+    let mut taken: BTreeMap<(String, &str, Option<&str>), (usize, usize)> = BTreeMap::new();
     let mut passes: Vec<Vec<(Context, String)>> = Vec::new();
     for (index, rule) in rules.iter().enumerate() {
         let is_active = rule.when.as_ref().map_or(Ok(true), |when| condition::holds(when, context));
@@ -125,10 +149,14 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
         }
         let to = rule.to.as_deref().unwrap_or(".");
         let (files, root_length) = matcher.matches(index, rule)?;
-        taken.extend(files.into_iter().map(|file| ((file, tidy(to)), (index, root_length))));
+        for file in files.iter().filter(|_| rule.name.is_some()) {
+            taken.remove(&(file.clone(), tidy(to), None));
+        }
+        let name = rule.name.as_deref();
+        taken.extend(files.into_iter().map(|file| ((file, tidy(to), name), (index, root_length))));
         let contexts = contexts(rule, context).map_err(|e| e.at(place(index, "forEach")))?;
         let with_folder = |context: Context| {
-            let folder = folder(entry, to, &context).map_err(|e| e.at(place(index, "to")))?;
+            let folder = expand(entry, to, &context).map_err(|e| e.at(place(index, "to")))?;
             Ok((context, folder))
         };
         passes.push(contexts.into_iter().map(with_folder).collect::<Result<_>>()?);
@@ -140,12 +168,12 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
     check_count(entry, taken.values().map(|(index, _)| passes[*index].len()).sum())?;
 
     let mut jobs = Vec::with_capacity(taken.len());
-    for ((source, _), (index, root_length)) in taken {
+    for ((source, ..), (index, root_length)) in taken {
         let rule = &rules[index];
         for (context, folder) in &passes[index] {
-            let path = destination(folder, &source[root_length..], context).map_err(|error| {
-                error.context(entry.folder.display(&source)).at(place(index, "from"))
-            })?;
+            let path = destination(entry, rule, folder, &source[root_length..], context).map_err(
+                |error| error.context(entry.folder.display(&source)).at(place(index, "from")),
+            )?;
             let (render, on_conflict) = (rule.render != Some(false), rule.on_conflict);
             let item = rule.for_each.clone().map(|list| {
                 (list, context.get_attr(rule.item_name()).unwrap_or_default().to_string())
@@ -157,6 +185,7 @@ pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
                 path,
                 context: context.clone(),
                 render,
+                once: rule.once,
                 adapt_imports: rule.adapt_imports,
                 on_conflict,
             });
@@ -172,21 +201,44 @@ fn contexts(rule: &FileRule, context: &Context) -> Result<Vec<Context>> {
         return Err(Error::new(format!("`forEach` names `{list}`, which is no list variable")));
     }
     let items = items.try_iter().into_iter().flatten();
-    Ok(items.map(|item| template::with(context, rule.item_name(), &item.to_string())).collect())
+    Ok(items.map(|item| template::with(context, rule.item_name(), item.to_string())).collect())
 }
 
-/// `to` has tags or tokens, never both, so that an answer is not expanded a second time.
-fn folder(entry: &Entry, to: &str, context: &Context) -> Result<String> {
-    if template::has_tags(to) {
-        return Ok(entry.engine().field(to, context)?.into_owned());
+/// `to` and `name` have tags or tokens, never both, so that an answer is not expanded twice.
+fn expand(entry: &Entry, field: &str, context: &Context) -> Result<String> {
+    if template::has_tags(field) {
+        return Ok(entry.engine().field(field, context)?.into_owned());
     }
-    path_token::expand(to, context)
+    path_token::expand(field, context)
 }
 
-fn destination(folder: &str, below_root: &str, context: &Context) -> Result<TreePath> {
-    let below_root = below_root.strip_suffix(SUFFIX).unwrap_or(below_root);
+fn destination(
+    entry: &Entry,
+    rule: &FileRule,
+    folder: &str,
+    below_root: &str,
+    context: &Context,
+) -> Result<TreePath> {
+    let below_root = match &rule.name {
+        Some(name) => {
+            let above = &below_root[..below_root.rfind('/').map_or(0, |slash| slash + 1)];
+            let name = expand(entry, name, context)?;
+            if matches!(name.as_str(), "" | ".") || name.contains('/') {
+                return Err(Error::new(format!("{name:?} is not the name of a file"))
+                    .help("the folder belongs in `to`"));
+            }
+            path_token::expand(above, context)? + &name
+        }
+        None if rule.render == Some(false) => path_token::expand(below_root, context)?,
+        None => path_token::expand(below_root.strip_suffix(SUFFIX).unwrap_or(below_root), context)?,
+    };
     let folder = if folder.is_empty() { "." } else { folder };
-    let path = TreePath::new(&format!("{folder}/{}", path_token::expand(below_root, context)?))?;
+    in_project(&format!("{folder}/{below_root}"))
+}
+
+/// A path that a blueprint may write to.
+pub fn in_project(path: &str) -> Result<TreePath> {
+    let path = TreePath::new(path)?;
     if path.is_in_record() {
         return Err(Error::new(format!("`{path}` is inside the project's record")));
     }

@@ -108,7 +108,12 @@ fn on_base<'a>(
     resolve(catalogue, stack, &ids, tie)
 }
 
-fn ask(catalogue: &Catalogue, request: &mut Request, prompter: &dyn Prompter) -> Result<()> {
+/// Asks for the base, unless the request has a base or a stack. Returns the stack.
+pub fn ask_stack(
+    catalogue: &Catalogue,
+    request: &mut Request,
+    prompter: &dyn Prompter,
+) -> Result<String> {
     if request.base.is_none() && request.stack.is_none() {
         let bases =
             offered(catalogue, Kind::Base, |id| Request { base: Some(id), ..request.clone() });
@@ -116,6 +121,13 @@ fn ask(catalogue: &Catalogue, request: &mut Request, prompter: &dyn Prompter) ->
             request.base = Some(bases[prompter.choose("Stack", &offers(&bases))?].id.clone());
         }
     }
+    let base = request.base.as_ref().map(|id| catalogue.get(id)).transpose()?;
+    let stack = request.stack.as_deref().or(base.and_then(|base| base.own_stack()));
+    Ok(stack.unwrap_or(DEFAULT_STACK).to_owned())
+}
+
+fn ask(catalogue: &Catalogue, request: &mut Request, prompter: &dyn Prompter) -> Result<()> {
+    ask_stack(catalogue, request, prompter)?;
     ask_architecture(catalogue, request, prompter)?;
     if !request.with.is_empty() {
         let named = Error::gather(request.with.iter().map(|id| catalogue.get(id)))?;

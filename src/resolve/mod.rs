@@ -2,7 +2,7 @@
 
 mod choose;
 
-pub use choose::{Request, accept_cautions, for_new_project};
+pub use choose::{Request, accept_cautions, ask_stack, for_new_project};
 
 use crate::blueprint::Kind;
 use crate::catalogue::{Catalogue, Entry};

@@ -3,6 +3,7 @@
 use minijinja::ErrorKind;
 
 use super::Context;
+use super::facts::FACTS;
 use crate::error::{Error, Place};
 
 pub fn in_file(
@@ -70,5 +71,6 @@ fn undefined_name(error: &minijinja::Error) -> Option<&str> {
 }
 
 fn names(context: &Context) -> Vec<String> {
-    context.try_iter().into_iter().flatten().map(|name| name.to_string()).collect()
+    let names = context.try_iter().into_iter().flatten().map(|name| name.to_string());
+    names.filter(|name| name != FACTS).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod condition;
 mod explain;
+pub mod facts;
 mod filters;
 pub mod path_token;
 
@@ -195,6 +196,6 @@ pub fn is_filter(name: &str) -> bool {
 }
 
 /// `context` with one more name.
-pub fn with(context: &Context, name: &str, value: &str) -> Context {
-    minijinja::value::merge_maps([context.clone(), Context::from_pairs([(name, value)])])
+pub fn with(context: &Context, name: &str, value: impl Into<Context>) -> Context {
+    minijinja::value::merge_maps([context.clone(), Context::from_pairs([(name, value.into())])])
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jsonc_parser::ast::Value as Json;
 use jsonc_parser::common::Ranged;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
+use serde_json::Value;
 
 use crate::error::{Error, Place, Result};
 use crate::limits;
@@ -12,6 +13,8 @@ use crate::limits;
 #[derive(Debug, Clone)]
 pub struct Node {
     pub shape: Shape,
+    /// Whether it is a scalar with no quotes, which may thus be a number or a boolean.
+    pub is_plain: bool,
     /// For the value of a field, the place of its key.
     pub line: usize,
     pub column: usize,
@@ -36,6 +39,21 @@ impl Node {
 
     pub fn find(&self, path: &str) -> Option<&Node> {
         path.split('.').try_fold(self, Node::get)
+    }
+
+    /// A number that would lose its spelling, such as `3.10` or `007`, stays text.
+    pub fn to_data(&self) -> Value {
+        match &self.shape {
+            Shape::Null => Value::Null,
+            Shape::Scalar(text) if self.is_plain => match text.to_lowercase().parse::<Value>() {
+                Ok(Value::Bool(truth)) => truth.into(),
+                Ok(Value::Number(number)) if number.to_string() == *text => number.into(),
+                _ => text.as_str().into(),
+            },
+            Shape::Scalar(text) => text.as_str().into(),
+            Shape::List(items) => items.iter().map(Node::to_data).collect(),
+            Shape::Map(fields) => fields.iter().map(|(key, node)| (key, node.to_data())).collect(),
+        }
     }
 }
 
@@ -64,7 +82,7 @@ pub fn of(name: &str, text: &str) -> Result<Node> {
     }
 }
 
-const NOTHING: Node = Node { shape: Shape::Null, line: 1, column: 1 };
+const NOTHING: Node = Node { shape: Shape::Null, is_plain: false, line: 1, column: 1 };
 
 struct Reader<'a> {
     name: &'a str,
@@ -92,12 +110,12 @@ impl<'a> Reader<'a> {
         }
         let weight_before = self.weight;
         self.weight += 4;
+        let is_plain = matches!(event, Event::Scalar(_, ScalarStyle::Plain, ..));
         let (shape, anchor) = match event {
             Event::Alias(anchor) => return self.alias(anchor, at),
-            Event::Scalar(text, style, anchor, _) => {
+            Event::Scalar(text, _, anchor, _) => {
                 self.weight += text.len();
-                let null = style == ScalarStyle::Plain
-                    && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
+                let null = is_plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
                 (if null { Shape::Null } else { Shape::Scalar(text.into_owned()) }, anchor)
             }
             Event::SequenceStart(anchor, _) => (Shape::List(self.children(depth)?), anchor),
@@ -108,7 +126,7 @@ impl<'a> Reader<'a> {
             }
             _ => return Err(self.fail(at, "a value is missing")),
         };
-        let node = Node { shape, line: at.line(), column: at.col() + 1 };
+        let node = Node { shape, is_plain, line: at.line(), column: at.col() + 1 };
         if anchor != 0 {
             self.anchors.insert(anchor, (node.clone(), self.weight - weight_before));
         }
@@ -143,7 +161,7 @@ impl<'a> Reader<'a> {
 
 fn fields(name: &str, text: &str, pairs: impl Iterator<Item = (Node, Node)>) -> Result<Shape> {
     let (mut fields, mut seen) = (Vec::new(), HashSet::new());
-    for (Node { shape: key, line, column }, value) in pairs {
+    for (Node { shape: key, line, column, .. }, value) in pairs {
         let fail = |message: String| Error::new(message).at(Place::at(name, text, line, column));
         let Shape::Scalar(key) = key else {
             return Err(fail("a key must be plain text".into())
@@ -174,7 +192,8 @@ fn json_node(name: &str, text: &str, newlines: &[usize], value: &Json) -> Result
     let at = |offset: usize, shape| {
         let line = newlines.partition_point(|newline| *newline < offset);
         let start = line.checked_sub(1).map_or(0, |before| newlines[before] + 1);
-        Node { shape, line: line + 1, column: offset - start + 1 }
+        let is_plain = matches!(value, Json::NumberLit(_) | Json::BooleanLit(_));
+        Node { shape, is_plain, line: line + 1, column: offset - start + 1 }
     };
     let child = |value| json_node(name, text, newlines, value);
     let shape = match value {

@@ -186,3 +186,66 @@ fn a_choice_has_the_type_it_was_written_with_and_a_list_may_default_to_another()
     assert_eq!(sandbox.read("app/out"), "true true true y");
     sandbox.ok("-C app update --check");
 }
+
+#[test]
+fn validate_says_what_is_wrong_with_an_answer() {
+    let sandbox = Sandbox::new();
+    let variables = "variables:
+  - { name: low, type: number, default: 1 }
+  - name: high
+    type: number
+    default: 5
+    validate: '{% if high <= low %}it must be above {{ low }}{% endif %}'";
+    sandbox.feature("ask", variables, &[("out", "{{ high }}")]);
+    sandbox.refuses(&new_app("--with ask --set high=1"), &["`high`", "it must be above 1"]);
+    sandbox.refuses(&new_app("--with ask --set low=7"), &["it must be above 7"]);
+    sandbox.new_app("--with ask --set high=2");
+    sandbox.refuses("-C app update --set low=3", &["it must be above 3", "--set high="]);
+}
+
+#[test]
+fn a_yaml_variable_holds_a_structure() {
+    let variables = "variables:
+  - { name: ports, type: yaml, default: { '{{ no }}': 80, name: '{{ solutionName }}', v: 3.10 } }";
+    let cases = [
+        ("", r#"{"name":"app","v":"3.10","{{ no }}":80}"#),
+        ("--set 'ports=[1, \"2\", {a: true}]'", r#"[1,"2",{"a":true}]"#),
+        ("--set 'ports=\"1\"'", r#""1""#),
+        ("--answers answers.yaml", r#"[1,"2",null]"#),
+    ];
+    for (arguments, expected) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.feature("ask", variables, &[("out", "{{ ports | tojson }}")]);
+        sandbox.write("answers.yaml", "ports: [1, '2', ~]");
+        sandbox.new_app(&format!("--with ask {arguments}"));
+        let parse = |text: &str| text.parse::<Value>().unwrap();
+        assert_eq!(parse(&sandbox.read("app/out")), parse(expected));
+        sandbox.ok("-C app update --check");
+    }
+}
+
+#[test]
+fn choices_may_follow_earlier_answers() {
+    let sandbox = Sandbox::new();
+    let variables = r#"variables:
+  - { name: sizes, type: list, default: [s, m] }
+  - { name: size, type: select, default: s, choices: "{{ sizes }}" }
+  - { name: box, type: select, default: none, choices: [none, "{{ 'crate' if size == 'm' }}"] }"#;
+    sandbox.feature("ask", variables, &[("out", "{{ size }} {{ box }}")]);
+    sandbox.refuses(&new_app("--with ask --set size=l"), &["one of `s`, `m`"]);
+    sandbox.refuses(&new_app("--with ask --set box=crate"), &["one of `none`, not"]);
+    sandbox.new_app("--with ask --set size=m --set box=crate");
+    assert_eq!(sandbox.read("app/out"), "m crate");
+    sandbox.ok("blueprint lint bp");
+}
+
+#[test]
+fn the_schema_describes_every_field_and_takes_a_bare_condition() {
+    let schema = Sandbox::empty().ok("blueprint schema").json();
+    for object in schema["$defs"].as_object().unwrap().values().chain([&schema]) {
+        for (name, field) in object["properties"].as_object().into_iter().flatten() {
+            assert!(field["description"].is_string(), "`{name}` has no description");
+            assert!(name != "when" || field["type"] == json!(["string", "boolean", "null"]));
+        }
+    }
+}

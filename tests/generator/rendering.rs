@@ -262,3 +262,35 @@ fn overlays_see_the_layout_that_the_base_really_has() {
     sandbox.new_app("--with probe");
     assert_eq!(sandbox.read("app/page"), "app-svc flat");
 }
+
+#[test]
+fn title_splits_no_word_at_an_apostrophe() {
+    let sandbox = Sandbox::new();
+    let template = r#"{{ "Zoë's HTTP-API v2.0" | title }}|{{ "O'Brien DON’T 'go'" | title }}"#;
+    sandbox.feature("case", "", &[("out", template)]);
+    sandbox.new_app("--with case");
+    assert_eq!(sandbox.read("app/out"), "Zoë's Http Api V2 0|O'Brien Don’t Go");
+}
+
+#[test]
+fn a_rule_can_leave_files_out_rename_one_and_keep_a_suffix() {
+    let sandbox = Sandbox::new();
+    let rules = "files:
+  - { from: files, exclude: ['**/*.bak', files/drafts, go] }
+  - { from: files/go, render: false }
+  - { from: files/etc/ignore, name: '.{{ solutionName }}ignore' }";
+    let files = ["a.txt.tmpl", "etc/b.bak", "drafts/c", "go/alert.tmpl", "etc/ignore"];
+    let litter = [".DS_Store", "etc/.a.txt.swp", "a.txt~", "__pycache__/a.pyc"];
+    let files: Vec<_> = files.iter().chain(&litter).map(|path| (*path, "{{ 1 }}")).collect();
+    sandbox.feature("rules", rules, &files);
+    sandbox.new_app("--with rules");
+    let mut made: Vec<String> = sandbox.files("app").into_keys().collect();
+    made.retain(|path| !path.starts_with(".groundplan"));
+    assert_eq!(made, ["README.md", "a.txt", "etc", "etc/.appignore", "go", "go/alert.tmpl"]);
+    assert_eq!(sandbox.read("app/go/alert.tmpl"), "{{ 1 }}");
+    sandbox.ok("blueprint lint bp");
+
+    sandbox.delete("app");
+    sandbox.feature("rules", "files: [{ from: files, name: one }]", &[]);
+    sandbox.refuses(&new_app("--with rules"), &["`name` goes with a single file"]);
+}

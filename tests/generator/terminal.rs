@@ -129,3 +129,41 @@ fn a_file_saved_during_a_prompt_is_not_overwritten() {
     assert_eq!(code, 2, "{screen}");
     assert_eq!(sandbox.read("app/README.md"), "saved just now\n");
 }
+
+#[test]
+fn a_bad_name_is_asked_again_as_soon_as_the_stack_is_known() {
+    let sandbox = Sandbox::empty();
+    let (code, screen) = Terminal::start(&sandbox, "new --no-git --set description=")
+        .answer("Project name", "match\r")
+        .answer("typescript", "\r")
+        .answer("is a keyword in Rust", "")
+        .answer("Project name", "matcher\r")
+        .answer("none", &format!("{DOWN}{DOWN}\r"))
+        .answer("Created", "")
+        .end();
+    assert_eq!(code, 0, "{screen}");
+    assert!(sandbox.has("matcher/Cargo.toml"));
+}
+
+#[test]
+fn advanced_questions_are_asked_only_on_request_and_a_secret_is_not_shown() {
+    let variables = "variables:
+  - { name: port, default: '80', advanced: true, prompt: 'Port of {{ solutionName }}' }
+  - { name: token, secret: true }";
+    for (wanted, port) in [(false, "80"), (true, "81")] {
+        let sandbox = Sandbox::new();
+        sandbox.feature("ask", variables, &[("out", "{{ port }} {{ token }}")]);
+        let mut terminal = Terminal::start(&sandbox, &new_app("--with ask"));
+        terminal.answer("advanced questions", if wanted { "y\r" } else { "\r" });
+        if wanted {
+            terminal.answer("Port of app", "81\r");
+        }
+        terminal.answer("token: ", "");
+        // What is typed before the echo is off gets thrown away.
+        std::thread::sleep(Duration::from_millis(500));
+        terminal.0.send("hunter2\r").unwrap();
+        let (code, screen) = terminal.end();
+        assert!(code == 0 && !screen.contains("hunter2"), "{screen}");
+        assert_eq!(sandbox.read("app/out"), format!("{port} hunter2"));
+    }
+}
