@@ -124,7 +124,8 @@ pub fn excludes(rule: &FileRule, path: &str) -> bool {
 
 /// Whether the rule of `job` would also take a file at `source`.
 pub fn takes_too(entry: &Entry, job: &Job, source: &str) -> bool {
-    takes(tidy(&rules_of(entry)[job.rule].from), source)
+    let rule = &rules_of(entry)[job.rule];
+    takes(tidy(&rule.from), source) && !excludes(rule, source) && rule.name.is_none()
 }
 
 pub fn check_count(entry: &Entry, files: usize) -> Result<()> {
