@@ -1,9 +1,11 @@
-//! Reading a project, one named path at a time. Nothing here walks it.
+//! Reading a project, one named path at a time. Only a folder that moves is ever walked.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, IoContext, Result};
 use crate::tree::{File, TreePath};
@@ -44,6 +46,26 @@ pub fn holds(path: &Path, file: &File) -> io::Result<bool> {
         }
         reader.consume(length);
     }
+}
+
+/// The files and links at or below a path, except under the names in `skipped`.
+pub fn files_below(root: &Path, start: &TreePath, skipped: &[&str]) -> Result<Vec<TreePath>> {
+    if !matches!(read(root, start)?, Found::File(_) | Found::Folder) {
+        return Ok(Vec::new());
+    }
+    let walk = WalkDir::new(start.below(root)).follow_root_links(false).sort_by_file_name();
+    let is_wanted = |entry: &DirEntry| !skipped.iter().any(|name| entry.file_name() == *name);
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_wanted) {
+        let entry = entry.doing("read", &start.below(root))?;
+        if !entry.file_type().is_dir() {
+            let below = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            files.push(TreePath::new(
+                &below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            )?);
+        }
+    }
+    Ok(files)
 }
 
 pub fn folders_of<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> BTreeSet<&'a str> {

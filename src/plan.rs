@@ -5,21 +5,37 @@ use std::fmt;
 use serde::Serialize;
 use similar::TextDiff;
 
+use crate::error::{Error, Place};
 use crate::tree::{File, TreePath};
+
+pub const OVERLAP: &str = "your edits and the blueprints' overlap; keep the lines you want, and \
+    delete the `<<<<<<<` and `>>>>>>>` markers";
 
 #[derive(Debug, Default)]
 pub struct Plan {
     pub changes: Vec<Change>,
-    /// Files that the user has to settle by hand.
-    pub conflicts: Vec<TreePath>,
+    /// Folders to make along with the changes. Git keeps no empty one, so a missing one is no change.
+    pub folders: Vec<TreePath>,
+    pub conflicts: Vec<Conflict>,
     /// Versions that lose out, to be kept in a backup folder.
     pub saved: Vec<(TreePath, File)>,
     pub notices: Vec<String>,
 }
 
+/// Something that could not be done, and that the user has to settle by hand.
+#[derive(Debug)]
+pub struct Conflict {
+    pub path: TreePath,
+    /// What is wrong with the file, and what to do about it.
+    pub why: String,
+    pub place: Option<Place>,
+}
+
 #[derive(Debug)]
 pub struct Change {
     pub path: TreePath,
+    /// If the file moves, the path at which `before` is.
+    pub from: Option<TreePath>,
     pub action: Action,
     pub before: Option<File>,
     pub after: Option<File>,
@@ -37,26 +53,66 @@ pub enum Action {
     Record,
 }
 
+impl Conflict {
+    pub fn to_error(&self) -> Error {
+        Error::new(format!("{}: {}", self.path, self.why)).at(self.place.clone())
+    }
+}
+
+impl Change {
+    pub fn new(path: TreePath, action: Action, before: Option<File>, after: Option<File>) -> Self {
+        Self { path, from: None, action, before, after }
+    }
+
+    /// The word for it in the output.
+    pub fn verb(&self) -> String {
+        match (&self.from, self.action) {
+            (Some(_), Action::Replace | Action::Merge) => "move".to_owned(),
+            (_, action) => action.to_string(),
+        }
+    }
+
+    fn diff(&self) -> String {
+        let (before, after) = (self.before.as_ref(), self.after.as_ref());
+        match &self.from {
+            Some(from) if before == after => {
+                format!("rename from {from}\nrename to {}\n", self.path)
+            }
+            from => diff_between([from.as_ref().unwrap_or(&self.path), &self.path], before, after),
+        }
+    }
+}
+
 impl Plan {
+    pub fn conflict(&mut self, path: TreePath, why: impl Into<String>) {
+        self.conflicts.push(Conflict { path, why: why.into(), place: None });
+    }
+
     /// The changes to the user's project, without the bookkeeping.
     pub fn visible_changes(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| change.action != Action::Record)
     }
 
     pub fn diff(&self) -> String {
-        let one =
-            |change: &Change| diff(&change.path, change.before.as_ref(), change.after.as_ref());
-        self.visible_changes().map(one).collect()
+        self.visible_changes().map(Change::diff).collect()
     }
 }
 
 /// A unified diff of one file.
 pub fn diff(path: &TreePath, before: Option<&File>, after: Option<&File>) -> String {
-    let name = |side: &str, file: Option<&File>| match file {
+    diff_between([path, path], before, after)
+}
+
+fn diff_between(
+    [from, path]: [&TreePath; 2],
+    before: Option<&File>,
+    after: Option<&File>,
+) -> String {
+    let name = |side: &str, path: &TreePath, file: Option<&File>| match file {
         Some(_) => format!("{side}/{path}"),
         None => "/dev/null".to_owned(),
     };
-    let (old_name, new_name) = (name("a", before), name("b", after));
+    let (old_name, new_name) = (name("a", from, before), name("b", path, after));
     let [Some(old), Some(new)] = [before, after].map(|file| file.map_or(Some(""), File::text))
     else {
         return format!("Binary files or links {old_name} and {new_name} differ\n");

@@ -80,6 +80,10 @@ impl Given {
         Ok(Self { answers, blanks })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.answers.is_empty()
+    }
+
     pub fn set(&mut self, name: &str, value: Literal) {
         self.answers.push(Answer { name: name.to_owned(), value, node: None, place: None });
     }

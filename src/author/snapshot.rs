@@ -17,7 +17,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::reconcile::Rules;
 use crate::resolve::{self, Request};
 use crate::tree::Tree;
-use crate::tree::archive::{self, Archive, Claims};
+use crate::tree::archive::{self, Archive};
 use crate::trust::Invocation;
 use crate::{disk, plan};
 
@@ -219,7 +219,7 @@ fn compare(added: &Tree, snapshot: &Path, update: bool) -> Result<(Status, Strin
             // Through a rename, so that a link in a stranger's folder is replaced, not followed.
             let draft = snapshot.with_extension("draft");
             let _ = fs::remove_file(&draft);
-            fs::write(&draft, archive::write(added, &Claims::new()))
+            fs::write(&draft, archive::write_snapshot(added))
                 .and_then(|()| fs::rename(&draft, snapshot))
                 .doing("write", snapshot)?;
             Ok((Status::Written, String::new()))

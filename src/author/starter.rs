@@ -23,7 +23,7 @@ pub fn starter(folder: &Path) -> Result<String> {
     }
     let create = |(path, text): (&str, &str)| {
         let after = Some(File::plain(text.replace("BLUEPRINT_ID", &id)));
-        Ok(Change { path: TreePath::new(path)?, action: Action::Create, before: None, after })
+        Ok(Change::new(TreePath::new(path)?, Action::Create, None, after))
     };
     let plan = Plan { changes: Error::gather(FILES.map(create))?, ..Plan::default() };
     commit::in_new_folder(&folder, |project| {

@@ -64,6 +64,9 @@ pub struct Blueprint {
     pub reserved: Vec<Reserved>,
     /// Without this list, all of `files/` is taken.
     pub files: Option<Vec<FileRule>>,
+    /// Files and folders that earlier versions rendered elsewhere. Edits follow them on update.
+    #[serde(default)]
+    pub moved: Vec<Moved>,
     /// Commands that run once, after it is first applied, if the user trusts them.
     #[serde(default)]
     pub post_apply: Vec<Hook>,
@@ -122,6 +125,18 @@ pub struct FileRule {
     /// The name of that item.
     #[serde(rename = "as")]
     pub item: Option<String>,
+}
+
+/// A file or folder that has moved within the project.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Moved {
+    /// Its old path in the project; a template, or a path with tokens.
+    pub from: String,
+    /// Its new path, written the same way.
+    pub to: String,
+    /// The entry counts only if this holds.
+    pub when: Option<String>,
 }
 
 /// What to do when the path is already taken.

@@ -100,6 +100,24 @@ Examples:
         name_only: bool,
     },
 
+    /// Move a generated file or folder, or record that you have, so that updates go there
+    #[command(after_help = "\
+Examples:
+  groundplan move src/agents/config.rs src/settings.rs
+  groundplan move docs handbook")]
+    Move {
+        /// Where it is, or was
+        old: PathBuf,
+        /// Where it is to be, or already is
+        new: PathBuf,
+        /// Show what would change and write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Show the changes as a diff
+        #[arg(long)]
+        diff: bool,
+    },
+
     /// List the blueprints
     #[command(
         after_help = "Examples:\n  groundplan list\n  groundplan list --from ../blueprints --json"

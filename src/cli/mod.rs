@@ -69,6 +69,11 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         Command::Remove { words, shared } => (Edit::Remove { words: words.clone() }, shared, false),
         Command::Update { check, shared } => (Edit::Update, shared, *check),
         Command::Diff { name_only } => return diff::run(cli, *name_only),
+        Command::Move { old, new, dry_run, diff } => {
+            exit_cleanly_on_signals(false);
+            let view = View { json: cli.json, diff: *diff, dry_run: *dry_run, started_in: None };
+            return view.show(command::relocate(old, new, *dry_run)?, false);
+        }
         Command::List => return catalogue::list(cli),
         Command::Show { id } => return catalogue::show(cli, id),
         Command::Blueprint(command) => return authoring::run(cli, command),

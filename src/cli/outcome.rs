@@ -1,11 +1,12 @@
-//! Shows what `new`, `add`, `remove` and `update` did.
+//! Shows what `new`, `add`, `remove`, `update` and `move` did.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
 use groundplan::command::{Options, Outcome};
-use groundplan::error::{Error, Result};
-use groundplan::plan::Action;
+use groundplan::error::Result;
+use groundplan::plan::{Action, Change};
 use serde_json::json;
 
 use super::args::{Cli, Shared};
@@ -13,11 +14,11 @@ use super::output::{self, BAD, GOOD, STRONG};
 use super::{DONE, UNFINISHED};
 
 pub struct View<'a> {
-    json: bool,
-    diff: bool,
-    dry_run: bool,
+    pub json: bool,
+    pub diff: bool,
+    pub dry_run: bool,
     /// For a new project: the folder that the user's shell is in.
-    started_in: Option<&'a Path>,
+    pub started_in: Option<&'a Path>,
 }
 
 impl<'a> View<'a> {
@@ -48,15 +49,8 @@ impl<'a> View<'a> {
             }
             output::styled(&self.as_text(&outcome, check))?;
         }
-        if let Some(failure) = &outcome.failure {
-            output::error(failure);
-        }
-        if !plan.conflicts.is_empty() && !self.dry_run {
-            let names = groundplan::error::listed(&plan.conflicts);
-            output::error(&Error::new(format!("your edits and the blueprints' overlap in {names}")).help(
-                "settle each by hand; in text, delete the `<<<<<<<` and `>>>>>>>` markers as you go",
-            ));
-        }
+        outcome.hooks.failure.iter().for_each(output::error);
+        plan.conflicts.iter().for_each(|conflict| output::error(&conflict.to_error()));
         let is_unfinished = outcome.needs_attention() || (check && !plan.changes.is_empty());
         // Freeing thousands of files one by one only delays the exit.
         std::mem::forget(outcome);
@@ -65,7 +59,14 @@ impl<'a> View<'a> {
 
     fn as_json(&self, outcome: &Outcome) -> serde_json::Value {
         let plan = &outcome.plan;
-        let changes = plan.visible_changes().map(|c| json!({ "path": c.path, "action": c.action }));
+        let changes = plan.visible_changes().map(|change: &Change| match &change.from {
+            Some(from) => json!({ "path": change.path, "action": change.verb(), "from": from }),
+            None => json!({ "path": change.path, "action": change.verb() }),
+        });
+        let mut reasons: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for conflict in &plan.conflicts {
+            reasons.entry(conflict.path.as_str()).or_default().push(&conflict.why);
+        }
         let mut result = json!({
             "directory": outcome.root.to_string_lossy(),
             "package": outcome.package,
@@ -75,9 +76,10 @@ impl<'a> View<'a> {
             "dryRun": self.dry_run,
             "changed": !plan.changes.is_empty(),
             "changes": changes.collect::<Vec<_>>(),
-            "conflicts": plan.conflicts,
+            "conflicts": reasons.keys().collect::<Vec<_>>(),
+            "conflictReasons": reasons,
             "backup": outcome.backup,
-            "hooks": outcome.hooks.iter().map(|hook| &hook.words).collect::<Vec<_>>(),
+            "hooks": outcome.hooks.commands.iter().map(|hook| &hook.words).collect::<Vec<_>>(),
             "notices": plan.notices,
             "nextSteps": self.next_steps(outcome),
         });
@@ -93,19 +95,16 @@ impl<'a> View<'a> {
         if self.dry_run || self.started_in.is_none() {
             for change in plan.visible_changes() {
                 let style = if change.action == Action::Conflict { BAD } else { GOOD };
-                let _ = writeln!(
-                    text,
-                    "{style}{:>8}{style:#} {}",
-                    change.action.to_string(),
-                    change.path
-                );
+                let from =
+                    change.from.as_ref().map(|from| format!("{from} -> ")).unwrap_or_default();
+                let _ =
+                    writeln!(text, "{style}{:>8}{style:#} {from}{}", change.verb(), change.path);
             }
         }
         if self.dry_run {
-            outcome
-                .hooks
-                .iter()
-                .for_each(|hook| _ = writeln!(text, "{GOOD}     run{GOOD:#} {hook}"));
+            for hook in &outcome.hooks.commands {
+                let _ = writeln!(text, "{GOOD}     run{GOOD:#} {hook}");
+            }
         }
         let _ = writeln!(text, "{}", self.summary(outcome, check));
         let steps = self.next_steps(outcome);
@@ -127,7 +126,11 @@ impl<'a> View<'a> {
             )
         };
         let what = if count == 0 { "the project's record" } else { &files };
+        let conflicts = output::counted(outcome.plan.conflicts.len(), "conflict");
         match (self.started_in, self.dry_run) {
+            _ if outcome.plan.changes.is_empty() && outcome.needs_attention() => {
+                format!("Nothing changed: {conflicts} to settle.")
+            }
             _ if outcome.plan.changes.is_empty() => "Up to date.".to_owned(),
             (Some(_), false) => format!("Created {}", made()),
             (Some(_), true) => format!("Would create {}", made()),

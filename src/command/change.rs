@@ -3,13 +3,13 @@
 use super::edit::{Edit, add_ids, edit_list, list_edit, remove_ids};
 use super::locate::{adopt, no_project, open};
 use super::sources::{self, Pins};
-use super::{Inputs, Options, Outcome};
+use super::{Inputs, Options, Outcome, merged};
 use crate::answers::Given;
 use crate::catalogue::Catalogue;
 use crate::error::{Error, Result};
-use crate::reconcile::{Existing, Last, Rules};
+use crate::plan::Plan;
+use crate::reconcile::{Command, Existing, Last, Lineage, Renderer, Rules};
 use crate::record::Record;
-use crate::render;
 use crate::resolve::{self, Selection, Tie};
 
 pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
@@ -17,7 +17,13 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
     let root = project.root();
     let recorded = Record::exists_in(root).then(|| Record::read(root)).transpose()?;
     let last = recorded.as_ref().map_or(Ok(Last::default()), |_| Last::read(root))?;
-    last.check_resolved(root)?;
+    if let Some(record) = &recorded {
+        let conflicts = last.unresolved(root, &record.moved);
+        if !conflicts.is_empty() {
+            let plan = Plan { conflicts, notices: project.notices.clone(), ..Plan::default() };
+            return Ok(Outcome::from_record(root, record.clone(), plan));
+        }
+    }
     let record = match (&recorded, edit) {
         (Some(record), Edit::Add { stack: Some(stack), .. }) if *stack != record.stack => {
             return Err(Error::new(format!("this project's stack is `{}`", record.stack))
@@ -49,18 +55,37 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
         resolve::accept_cautions(added.copied(), prompter)?;
     }
 
-    let rules = Rules { force: options.force, removing: matches!(edit, Edit::Remove { .. }) };
-    let staged = inputs(&catalogue, &selection, &record, &given).render(options.prompter)?;
-    let existing = Existing { root, record: recorded.as_ref(), last };
-    let mut outcome = staged.plan(root, Some(existing), rules, options)?;
+    let recorded_answers =
+        &merged::answers(inputs(&catalogue, &selection, &record, &given), root, &record);
+    let inputs =
+        Inputs { recorded: recorded_answers, ..inputs(&catalogue, &selection, &record, &given) };
+    let staged = inputs.render(options.prompter)?;
+    let command = match edit {
+        Edit::Add { .. } => Command::Add,
+        Edit::Remove { .. } => Command::Remove,
+        Edit::Update => Command::Update,
+    };
+    let unasked = || {
+        let present =
+            resolve::resolve(&catalogue, &record.stack, &record.blueprints, Tie::Refuse).ok()?;
+        let (selection, given) = (&present, &Given::default());
+        let (catalogue, found, recorded) = (&catalogue, record.project.as_ref(), recorded_answers);
+        Inputs { catalogue, selection, found, recorded, given }.render(None).ok()?.combined().ok()
+    };
+    let asks_for_change = command != Command::Update || !given.is_empty();
+    let known = ids.iter().chain(&record.blueprints).filter_map(|id| catalogue.get(id).ok());
+    let unasked = asks_for_change.then_some(&unasked as Renderer);
+    let lineage = Lineage::new(known.collect(), unasked, merged::renders(inputs, &record));
+    let existing = Existing { root, record: recorded.as_ref(), last, lineage };
+    let mut outcome =
+        staged.plan(root, Some(existing), Rules { force: options.force, command }, options)?;
     outcome.plan.notices.splice(..0, notices);
-    outcome.obtain_trust(options)?;
+    outcome.hooks.obtain_trust(options, &mut outcome.plan.notices)?;
     if !options.dry_run {
-        outcome.commit(&project)?;
+        outcome.backup = project.commit(&outcome.plan)?;
         // A hook may itself run groundplan here.
-        let root = root.to_owned();
         drop(project);
-        outcome.run_hooks(&root, options);
+        outcome.hooks.run(&outcome.root, options, &mut outcome.plan.notices);
     }
     Ok(outcome)
 }
@@ -103,6 +128,7 @@ fn as_recorded<'a>(
     let nothing_given = Given::default();
     let staged =
         inputs(catalogue, &selection, record, &nothing_given).render(None).map_err(blame)?;
-    let is_unmoved = last.is(&render::combine(staged.layers.layers).map_err(blame)?.tree);
+    let is_unmoved =
+        record.branches.is_empty() && last.is(&staged.combined().map_err(blame)?.files.tree);
     if is_unmoved { Ok(selection) } else { Err(moved()) }
 }

@@ -9,12 +9,16 @@ use crate::disk::{self, Found};
 use crate::error::Result;
 use crate::plan;
 use crate::reconcile::Last;
-use crate::tree::archive::Owner;
+use crate::record::Record;
+use crate::tree::archive::{Owner, Unapplied};
 use crate::tree::{File, TreePath};
 
 /// A generated file that is no longer as it was rendered.
 pub struct Edited {
+    /// As it is rendered.
     pub path: TreePath,
+    /// Where the owner keeps it.
+    pub place: TreePath,
     pub rendered: File,
     /// `None` if it is gone.
     pub now: Option<File>,
@@ -24,7 +28,7 @@ pub struct Edited {
 
 impl Edited {
     pub fn diff(&self) -> String {
-        plan::diff(&self.path, Some(&self.rendered), self.now.as_ref())
+        plan::diff(&self.place, Some(&self.rendered), self.now.as_ref())
     }
 }
 
@@ -32,7 +36,7 @@ impl Edited {
 pub fn edits_here() -> Result<(PathBuf, Vec<Edited>)> {
     let project = locate::open(&Edit::Update)?;
     let root = project.root();
-    if !crate::record::Record::exists_in(root) {
+    if !Record::exists_in(root) {
         return Err(locate::no_project(root));
     }
     Ok((root.to_owned(), edits(root, &Last::read(root)?)?))
@@ -40,10 +44,14 @@ pub fn edits_here() -> Result<(PathBuf, Vec<Edited>)> {
 
 /// Line ends are no edit, since a checkout may change them.
 pub fn edits(root: &Path, last: &Last) -> Result<Vec<Edited>> {
-    let archive = last.archive();
+    let (archive, places) = (last.archive(), Record::read(root)?.moved);
     let edited = |path: &&TreePath| {
-        let Some((rendered, claim)) = archive.get(path)? else { return Ok(None) };
-        let now = match disk::read(root, path)? {
+        let Some((mut rendered, claim)) = archive.get(path)? else { return Ok(None) };
+        if let Some(Unapplied::Behind(content)) = claim.unapplied {
+            rendered.content = content;
+        }
+        let place = places.place(path);
+        let now = match disk::read(root, &place)? {
             Found::File(file) => Some(file),
             _ => None,
         };
@@ -52,7 +60,13 @@ pub fn edits(root: &Path, last: &Last) -> Result<Vec<Edited>> {
                 && (now.executable == rendered.executable || cfg!(windows))
         });
         let was_there_first = claim.owner != Owner::Groundplan;
-        Ok((!is_same).then(|| Edited { path: (*path).clone(), rendered, now, was_there_first }))
+        Ok((!is_same).then(|| Edited {
+            path: (*path).clone(),
+            place,
+            rendered,
+            now,
+            was_there_first,
+        }))
     };
     let paths: Vec<&TreePath> = archive.paths().collect();
     paths.par_iter().map(edited).filter_map(Result::transpose).collect()

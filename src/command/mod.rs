@@ -3,9 +3,13 @@
 mod change;
 mod edit;
 mod edits;
+mod hooks;
+mod lineage;
 mod locate;
+mod merged;
 mod new;
 mod pipeline;
+mod relocate;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -13,18 +17,18 @@ use std::path::{Path, PathBuf};
 pub use change::change;
 pub use edit::Edit;
 pub use edits::{Edited, edits, edits_here};
+pub use hooks::Hooks;
 pub use new::new;
 pub use pipeline::{Inputs, Staged};
+pub use relocate::relocate;
 pub use sources::{Pins, catalogue, catalogue_here};
 
-use crate::answers::{Given, Values};
-use crate::commit::Project;
-use crate::error::{Error, Result, listed};
+use crate::answers::{self, Given, Values};
+use crate::layout::Layout;
 use crate::plan::Plan;
 use crate::prompter::Prompter;
 use crate::record::Record;
 use crate::tree::TreePath;
-use crate::trust::Invocation;
 
 /// What the commands share.
 #[derive(Clone, Default)]
@@ -52,72 +56,30 @@ pub struct Outcome {
     pub added: Vec<String>,
     /// Cautions that no prompt has shown.
     pub cautions: Vec<String>,
-    pub hooks: Vec<Invocation>,
-    /// Why a required hook failed.
-    pub failure: Option<Error>,
+    pub hooks: Hooks,
     pub backup: Option<TreePath>,
     pub next_steps: Vec<String>,
-    /// Files that git would run or read as configuration.
-    read_by_git: Vec<TreePath>,
 }
 
 impl Outcome {
+    /// Of a command that rendered nothing, and so knows only what the record says.
+    fn from_record(root: &Path, record: Record, plan: Plan) -> Self {
+        let usual = || Layout::usual(&record.stack, answers::project_name(&record.answers));
+        Self {
+            root: root.to_owned(),
+            package: record.project.clone().unwrap_or_else(usual).name,
+            answers: record.answers.clone(),
+            record,
+            plan,
+            added: Vec::new(),
+            cautions: Vec::new(),
+            hooks: Hooks::default(),
+            backup: None,
+            next_steps: Vec::new(),
+        }
+    }
+
     pub fn needs_attention(&self) -> bool {
-        !self.plan.conflicts.is_empty() || self.failure.is_some()
-    }
-
-    /// Settles which hooks may run. `--yes` grants nothing: it only takes the prompter away.
-    fn obtain_trust(&mut self, options: &Options) -> Result<()> {
-        let asks_nothing = self.hooks.is_empty() && self.read_by_git.is_empty();
-        if asks_nothing || options.trust || options.dry_run {
-            return Ok(());
-        }
-        if let Some(prompter) = options.prompter {
-            for hook in &self.hooks {
-                prompter.explain(&format!("{} runs: {hook}", hook.blueprint));
-            }
-            for path in &self.read_by_git {
-                prompter.explain(&format!("git would run or read {path}"));
-            }
-            if prompter.confirm("Trust the blueprints with this?", false)? {
-                return Ok(());
-            }
-        }
-        let required = self.hooks.iter().filter(|hook| !hook.optional);
-        let mut refusals: Vec<String> =
-            required.map(|hook| format!("`{}` has to run `{hook}`", hook.blueprint)).collect();
-        if !self.read_by_git.is_empty() {
-            let paths = listed(&self.read_by_git);
-            refusals.push(format!("a blueprint writes git hooks or configuration: {paths}"));
-        }
-        Error::all(refusals.into_iter().map(Error::new))
-            .map_err(|error| error.help("if you trust the blueprint, pass `--trust`"))?;
-        let skipped =
-            |hook| format!("skipped `{hook}`, which needs `--trust`; you can run it yourself");
-        self.plan.notices.extend(self.hooks.drain(..).map(skipped));
-        Ok(())
-    }
-
-    fn commit(&mut self, project: &Project) -> Result<()> {
-        self.backup = project.commit(&self.plan)?;
-        Ok(())
-    }
-
-    fn run_hooks(&mut self, root: &Path, options: &Options) {
-        for (index, hook) in self.hooks.iter().enumerate() {
-            if let Some(show) = options.announce {
-                show(&format!("running {hook}"));
-            }
-            match hook.run(root) {
-                Ok(()) => {}
-                Err(error) if hook.optional => self.plan.notices.push(format!("optional: {error}")),
-                Err(error) => {
-                    let left = listed(&self.hooks[index..]);
-                    let help = format!("the files are in place; mend the cause, then run {left}");
-                    self.failure = Some(error.help(help));
-                    return;
-                }
-            }
-        }
+        !self.plan.conflicts.is_empty() || self.hooks.failure.is_some()
     }
 }

@@ -52,13 +52,13 @@ pub fn new(
         }
         (planned, free) => free.and(planned)?,
     };
-    outcome.obtain_trust(options)?;
+    outcome.hooks.obtain_trust(options, &mut outcome.plan.notices)?;
     if options.dry_run {
         return Ok(outcome);
     }
-    commit::in_new_folder(&root, |project| {
+    outcome.backup = commit::in_new_folder(&root, |project| {
         commit::check_empty(&root)?;
-        outcome.commit(project)
+        project.commit(&outcome.plan)
     })?;
     if with_git
         && !git::is_in_repository(&root)
@@ -66,7 +66,7 @@ pub fn new(
     {
         outcome.plan.notices.push(format!("no git repository was made: {error}"));
     }
-    outcome.run_hooks(&root, options);
+    outcome.hooks.run(&root, options, &mut outcome.plan.notices);
     Ok(outcome)
 }
 

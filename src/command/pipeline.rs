@@ -1,16 +1,21 @@
 //! The steps from a selection of blueprints to a plan, the same for every command.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use super::{Options, Outcome, sources};
+use serde_json::Value;
+
+use super::{Hooks, Options, Outcome, lineage, sources};
 use crate::answers::{self, Answers, Given, Questions, Values};
+use crate::blueprint::Variable;
+use crate::case;
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result};
 use crate::layout::{Language, Layout};
 use crate::manifest::{self, Format};
 use crate::plan::Plan;
 use crate::prompter::Prompter;
-use crate::reconcile::{self, Existing, Rules};
+use crate::reconcile::{self, Command, Existing, Rendered, Rules};
 use crate::record::Record;
 use crate::render::{self, Items, Layers, Render};
 use crate::resolve::Selection;
@@ -19,6 +24,7 @@ use crate::tree::TreePath;
 use crate::trust;
 
 /// All that a project is a function of.
+#[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub catalogue: &'a Catalogue,
     pub selection: &'a Selection<'a>,
@@ -38,6 +44,7 @@ pub struct Staged<'a> {
 impl<'a> Inputs<'a> {
     pub fn render(self, prompter: Option<&dyn Prompter>) -> Result<Staged<'a>> {
         let Self { selection, found, recorded, given, .. } = self;
+        let recorded = &with_renamed(selection, recorded);
         let mut answers = Questions { selection, found, given, recorded, prompter }.answer()?;
         let layers = render::render(selection, &answers, found)?;
         answers.record_facts();
@@ -46,16 +53,20 @@ impl<'a> Inputs<'a> {
 }
 
 impl Staged<'_> {
+    pub fn combined(self) -> Result<Rendered> {
+        Ok(Rendered::new(render::combine(self.layers.layers)?, self.layers.origins))
+    }
+
     /// A new project has a `root` but is not `existing`.
     pub fn plan(
         self,
         root: &Path,
-        existing: Option<Existing>,
+        mut existing: Option<Existing>,
         rules: Rules,
         options: &Options,
     ) -> Result<Outcome> {
         let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers } = self;
-        let Layers { layers, layout, context, items, .. } = layers;
+        let Layers { layers, layout, context, items, origins, once, folders } = layers;
         let render = render::combine(layers)?;
         let recorded = existing.as_ref().and_then(|project| project.record);
         if recorded
@@ -73,7 +84,16 @@ impl Staged<'_> {
         let cautions = cautions.filter(|_| options.prompter.is_none());
 
         let (sources, unused) = sources::to_record(catalogue, selection, root);
-        let record = Record {
+        let follows_default = |name: &&String| !answers.recorded.contains_key(*name);
+        let lists =
+            variables(selection).filter(|list| list.add_as.is_some()).map(|list| &list.name);
+        let default_lists =
+            lists.filter(follows_default).filter_map(|name| answers.values.get_key_value(name));
+        let mut record = Record {
+            default_lists: default_lists
+                .map(|(name, items)| (name.clone(), items.clone()))
+                .collect(),
+            moved: recorded.map(|old| old.moved.clone()).unwrap_or_default(),
             blueprints: selection.ids(),
             implied: selection.implied.clone(),
             sources,
@@ -83,11 +103,22 @@ impl Staged<'_> {
         };
         let read_by_git = trust::read_by_git(root, &render.from_sources, &render.tree);
         let mut read_by_git: Vec<_> = read_by_git.into_iter().cloned().collect();
-        let mut plan = reconcile::reconcile(existing, &record, render, rules)?;
+        let mut notices = Vec::new();
+        if let (Some(project), Some(old)) = (&mut existing, recorded) {
+            project.lineage.moved = lineage::declared_moves(selection, &context)?;
+            notices.extend(changed_prefix(old, &record, &render));
+            if rules.command == Command::Update {
+                notices.extend(dropped_answers(selection, old, &record));
+            }
+        }
+        let mut render = Rendered::new(render, origins);
+        (render.once, render.folders) = (once, folders.into_iter().map(|(_, path)| path).collect());
+        let mut plan = reconcile::reconcile(existing, &mut record, render, rules)?;
+        plan.notices.extend(notices);
         read_by_git.retain(|path| plan.changes.iter().any(|change| change.path == *path));
         plan.notices.extend(answers.notices);
         if recorded.is_some() {
-            plan.notices.extend(items_without_files(root, selection, &items, &plan));
+            plan.notices.extend(items_without_files(root, selection, &items, &plan, &record));
         }
         plan.notices.extend(unused.into_iter().filter(|_| !options.sources.is_empty()));
         Ok(Outcome {
@@ -98,11 +129,9 @@ impl Staged<'_> {
             plan,
             added: added.iter().map(|entry| entry.id.clone()).collect(),
             cautions: cautions.map(|caution| caution.trim().to_owned()).collect(),
-            hooks: hooks.concat(),
-            failure: None,
+            hooks: Hooks { commands: hooks.concat(), read_by_git, failure: None },
             backup: None,
             next_steps,
-            read_by_git,
         })
     }
 }
@@ -122,19 +151,59 @@ fn next_steps(added: &[&Entry], context: &Context) -> Result<Vec<String>> {
     Ok(steps)
 }
 
-/// Deleting a worker's files by hand leaves it in the registry, and so can a merge of two branches.
+fn variables<'a>(selection: &Selection<'a>) -> impl Iterator<Item = &'a Variable> {
+    selection.entries.iter().flat_map(|entry| &entry.blueprint.variables)
+}
+
+/// The recorded answers, also under the names that their variables have been given since.
+fn with_renamed(selection: &Selection, recorded: &Values) -> Values {
+    let mut answers = recorded.clone();
+    for variable in variables(selection).filter(|variable| !recorded.contains_key(&variable.name)) {
+        let answer = variable.renamed_from.iter().find_map(|old| recorded.get(old));
+        answers.extend(answer.map(|answer| (variable.name.clone(), answer.clone())));
+    }
+    answers
+}
+
+/// Settings are named after the project, also in files that no blueprint renders.
+fn changed_prefix(old: &Record, new: &Record, render: &Render) -> Option<String> {
+    let [old, new] = [old, new].map(|r| case::upper_snake(answers::project_name(&r.answers)) + "_");
+    let is_used = || render.tree.values().any(|file| file.text().is_some_and(|t| t.contains(&new)));
+    (old != new && is_used()).then(|| {
+        format!(
+            "the settings' prefix changed from `{old}` to `{new}`; change it in your `.env` files \
+            too, and wherever else you set them"
+        )
+    })
+}
+
+fn dropped_answers(selection: &Selection, old: &Record, new: &Record) -> Vec<String> {
+    let is_dropped = |(name, _): &(&String, &Value)| {
+        *name != answers::FACTS
+            && !new.answers.contains_key(*name)
+            && !variables(selection)
+                .any(|known| known.name == **name || known.renamed_from.contains(name))
+    };
+    let notice =
+        |(name, value)| format!("no blueprint asks for `{name}` any more; your answer was {value}");
+    old.answers.iter().filter(is_dropped).map(notice).collect()
+}
+
+/// Deleting a worker's files by hand leaves it in the registry.
 fn items_without_files(
     root: &Path,
     selection: &Selection,
     items: &Items,
     plan: &Plan,
+    record: &Record,
 ) -> Vec<String> {
-    let variables = || selection.entries.iter().flat_map(|entry| &entry.variables);
+    let changed: HashSet<&TreePath> = plan.changes.iter().map(|change| &change.path).collect();
     let is_there = |path: &TreePath| {
-        path.below(root).exists() || plan.changes.iter().any(|change| change.path == *path)
+        let place = record.moved.place(path);
+        changed.contains(&place) || place.below(root).exists()
     };
     let notice = |((list, item), paths): (&(String, String), &Vec<TreePath>)| {
-        let word = variables().find(|variable| variable.name == *list)?.add_as.as_ref()?;
+        let word = variables(selection).find(|variable| variable.name == *list)?.add_as.as_ref()?;
         let advice = format!("run `groundplan remove {word} {item}`");
         (!paths.iter().any(is_there))
             .then(|| format!("the {word} `{item}` has none of its files; {advice}"))

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::step::Step;
 use crate::disk::{self, Found};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::Change;
 use crate::tree::{RECORD_FOLDER, TreePath};
 
 const PENDING: &str = ".groundplan/pending";
@@ -22,10 +22,9 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn of(changes: &[&Change], new_folders: &BTreeSet<&str>) -> Self {
-        let entry = |change: &&Change| {
-            (change.path.clone(), change.before.as_ref().map(hash), change.after.as_ref().map(hash))
-        };
+    pub fn of(changes: &[Step], new_folders: &BTreeSet<&str>) -> Self {
+        let entry =
+            |change: &Step| (change.path.clone(), change.before.map(hash), change.after.map(hash));
         let new_folders = new_folders.iter().map(|folder| (*folder).to_owned()).collect();
         Self { files: changes.iter().map(entry).collect(), new_folders }
     }

@@ -7,6 +7,7 @@
 mod journal;
 mod lock;
 mod stage;
+mod step;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,8 +15,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use journal::{Journal, Pending};
+use step::Step;
 
-use crate::disk;
+use crate::disk::{self, Found};
 use crate::error::{Error, IoContext, Result};
 use crate::plan::{Action, Change, Plan};
 use crate::tree::{File, RECORD_FOLDER, TreePath};
@@ -64,13 +66,13 @@ impl Project {
             Some(folder) => backups(folder, &plan.saved)?,
             None => Vec::new(),
         };
-        let changes: Vec<&Change> = backups.iter().chain(&plan.changes).collect();
+        let changes = step::steps(backups.iter().chain(&plan.changes));
         if changes.is_empty() {
             return Ok(None);
         }
         let _writing = pause();
         let pending = Pending::of(&self.root);
-        if let Err(error) = self.write(&pending, &changes) {
+        if let Err(error) = self.write(&pending, &changes, &plan.folders) {
             return Err(match pending.undo() {
                 Ok(_) => error.help("nothing was changed"),
                 Err(_) => error.help("the next groundplan command here will undo what was begun"),
@@ -80,10 +82,16 @@ impl Project {
         Ok(backup)
     }
 
-    fn write(&self, pending: &Pending, changes: &[&Change]) -> Result<()> {
+    fn write(&self, pending: &Pending, changes: &[Step], empty: &[TreePath]) -> Result<()> {
         let root = &self.root;
         let written = || changes.iter().filter(|change| change.after.is_some());
-        let folders = disk::folders_of(written().map(|change| &change.path));
+        let is_possible = |folder: &&TreePath| {
+            matches!(disk::read(root, folder), Ok(Found::Nothing | Found::Folder))
+        };
+        let empty: Vec<&TreePath> = empty.iter().filter(is_possible).collect();
+        let mut folders =
+            disk::folders_of(written().map(|change| change.path).chain(empty.iter().copied()));
+        folders.extend(empty.iter().map(|folder| folder.as_str()));
         pending.create()?;
         let new_folders = missing(root, &folders);
         disk::check_confined(root, folders.difference(&new_folders).copied())?;
@@ -94,18 +102,21 @@ impl Project {
         for path in deleted().map(|change| change.path.below(root)) {
             fs::remove_file(&path).doing("delete", &path)?;
         }
-        let emptied = disk::folders_of(deleted().map(|change| &change.path));
+        let emptied = disk::folders_of(deleted().map(|change| change.path));
         for folder in emptied.iter().rev().filter(|folder| !folders.contains(**folder)) {
             // This fails, as it should, for a folder that still holds something.
             let _ = fs::remove_dir(root.join(folder));
         }
 
         // A new folder moves in whole, so that a new project takes a handful of renames.
-        let top = |change: &'_ &'_ &'_ Change| -> String {
-            let new_folder = change.path.folders().find(|folder| new_folders.contains(folder));
-            new_folder.unwrap_or(change.path.as_str()).to_owned()
+        let top = |path: &TreePath| -> String {
+            let new_folder = path.folders().find(|folder| new_folders.contains(folder));
+            new_folder.unwrap_or(path.as_str()).to_owned()
         };
-        for moved in written().map(|change| top(&change)).collect::<BTreeSet<_>>() {
+        let empty = empty.into_iter().filter(|folder| new_folders.contains(folder.as_str()));
+        for moved in
+            written().map(|change| change.path).chain(empty).map(top).collect::<BTreeSet<_>>()
+        {
             let target = root.join(&moved);
             fs::rename(pending.new.join(&moved), &target).doing("write", &target)?;
         }
@@ -135,7 +146,7 @@ fn backups(folder: &TreePath, saved: &[(TreePath, File)]) -> Result<Vec<Change>>
     let files = saved.iter().map(|(path, file)| (format!("{folder}/files/{path}"), file.clone()));
     let create = |(path, file): (String, File)| {
         let path = TreePath::new(&path)?;
-        Ok(Change { path, action: Action::Record, before: None, after: Some(file) })
+        Ok(Change::new(path, Action::Record, None, Some(file)))
     };
     files.chain([(format!("{folder}/.gitignore"), File::plain("*\n"))]).map(create).collect()
 }

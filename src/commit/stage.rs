@@ -1,6 +1,6 @@
 //! Writes the new files, and copies of those they replace, beside the project.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,15 +8,16 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::journal::Pending;
+use super::step::Step;
 use crate::disk::{self, Found};
 use crate::error::{Error, IoContext, Result};
-use crate::plan::{Action, Change};
+use crate::plan::Action;
 use crate::tree::{Content, File};
 
 pub fn stage(
     root: &Path,
     pending: &Pending,
-    changes: &[&Change],
+    changes: &[Step],
     folders: &BTreeSet<&str>,
     new_folders: &BTreeSet<&str>,
 ) -> Result<()> {
@@ -24,7 +25,8 @@ pub fn stage(
         fs::create_dir(pending.new.join(folder)).doing("create", &root.join(folder))?;
     }
     let deleted = changes.iter().filter(|change| change.after.is_none());
-    let deleted: Vec<String> = deleted.map(|change| change.path.as_str().to_lowercase()).collect();
+    let deleted: HashSet<String> =
+        deleted.map(|change| change.path.as_str().to_lowercase()).collect();
     changes.par_iter().enumerate().try_for_each(|(index, change)| {
         let target = change.path.below(root);
         let in_new_folder = change.path.folders().any(|folder| new_folders.contains(folder));
@@ -35,13 +37,13 @@ pub fn stage(
             return Err(Error::new(format!("`{}` changed while this command ran", change.path))
                 .help("nothing was changed; run it again"));
         }
-        let old = change.before.as_ref().and_then(|_| fs::metadata(&target).ok());
+        let old = change.like.and_then(|like| fs::metadata(like.below(root)).ok());
         // After a power cut, a merged file must hold the user's lines in one version or the other.
         let sync = matches!(change.action, Action::Merge | Action::Conflict);
-        if let Some(before) = &change.before {
+        if let Some(before) = change.before {
             keep(&target, before, &pending.old_copy(index)).doing("back up", &target)?;
         }
-        if let Some(after) = &change.after {
+        if let Some(after) = change.after {
             write(&change.path.below(&pending.new), after, old.as_ref(), sync)
                 .doing("write", &target)?;
         }
@@ -50,10 +52,10 @@ pub fn stage(
 }
 
 /// An editor may have saved the file since the plan was made, most of all during a prompt.
-fn is_as_planned(root: &Path, change: &Change, deleted: &[String]) -> Result<bool> {
-    match &change.before {
+fn is_as_planned(root: &Path, change: &Step, deleted: &HashSet<String>) -> Result<bool> {
+    match change.before {
         Some(before) => Ok(disk::holds(&change.path.below(root), before).unwrap_or(false)),
-        None => Ok(!matches!(disk::read(root, &change.path)?, Found::File(_))
+        None => Ok(!matches!(disk::read(root, change.path)?, Found::File(_))
             || deleted.contains(&change.path.as_str().to_lowercase())),
     }
 }

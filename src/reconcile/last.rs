@@ -1,16 +1,19 @@
 //! The last render of a project, and how a new one differs from it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::Rendered;
 use crate::disk::{self, Found};
-use crate::error::{Error, ErrorKind, IoContext, Place, Result};
+use crate::error::{IoContext, Place, Result};
 use crate::lines;
-use crate::plan::Plan;
-use crate::record::RENDER_FILE;
-use crate::tree::archive::{self, Archive, Claim, Claims};
+use crate::plan::{Conflict, Plan};
+use crate::record::{Places, RENDER_FILE};
+use crate::render::{Origins, Render};
+use crate::tree::archive::{self, Archive, Claim, Claims, Stored};
 use crate::tree::{Content, File, Tree, TreePath};
 
 #[derive(Default)]
@@ -20,11 +23,16 @@ pub struct Last {
     hash: Option<u128>,
 }
 
+/// The paths that are new, changed, dropped or in doubt, each with what the last render had.
+pub type Changed = BTreeMap<TreePath, Option<Stored>>;
+
 #[derive(Default)]
 pub struct Difference {
-    /// The paths that are new, changed or dropped, each with its last render.
-    pub paths: Vec<(TreePath, Option<File>)>,
+    pub changed: Changed,
+    /// Whether any file is rendered differently.
+    pub is_new_render: bool,
     pub claims: Claims,
+    pub kept: Tree,
     /// Stands for the archive, which is too large to keep.
     pub stored: Option<File>,
 }
@@ -43,20 +51,30 @@ impl Last {
         &self.archive
     }
 
-    /// A plan that records these files as rendered, in place of or beside those that were.
-    pub fn plan_with(&self, mut files: Tree) -> Result<Plan> {
-        if files.is_empty() {
-            return Ok(Plan::default());
-        }
-        let mut claims = Claims::new();
+    /// The last render as if it were a new one, and the owner's claims on it.
+    pub fn unpack(&self) -> Result<(Rendered, Claims)> {
+        let (mut files, mut origins, mut claims) =
+            (Render::default(), Origins::new(), Claims::new());
         for path in self.archive.paths() {
-            if let Some((file, claim)) = self.archive.get(path)? {
-                files.entry(path.clone()).or_insert(file);
+            if let Some(Stored { file, claim, origin }) = self.archive.stored(path)? {
+                files.tree.insert(path.clone(), file);
+                origins.extend(origin.map(|origin| (path.clone(), origin)));
                 claims.insert(path.clone(), claim);
             }
         }
-        let change =
-            super::bookkeeping(RENDER_FILE, self.stored(), archive::write(&files, &claims));
+        Ok((Rendered::new(files, origins), claims))
+    }
+
+    /// A plan that records these files as rendered, in place of or beside those that were.
+    pub fn plan_with(&self, files: Tree) -> Result<Plan> {
+        if files.is_empty() {
+            return Ok(Plan::default());
+        }
+        let (mut last, claims) = self.unpack()?;
+        last.files.tree.extend(files);
+        let text =
+            archive::write_record(&last.files.tree, &claims, &last.origins, &self.archive.kept()?);
+        let change = super::bookkeeping(RENDER_FILE, self.stored(), text);
         Ok(Plan { changes: vec![change], ..Plan::default() })
     }
 
@@ -70,38 +88,64 @@ impl Last {
         self.archive.paths().len() == tree.len() && tree.par_iter().all(is_recorded)
     }
 
-    pub fn compare(self, tree: &Tree) -> Result<Difference> {
+    pub(super) fn compare(
+        self,
+        root: &Path,
+        render: &Rendered,
+        is_in_doubt: impl Fn(&TreePath) -> bool + Sync,
+    ) -> Result<Difference> {
+        let tree = &render.files.tree;
         let dropped = self.archive.paths().filter(|path| !tree.contains_key(*path));
         let paths: Vec<&TreePath> = dropped.chain(tree.keys()).collect();
         let compare = |&path: &&TreePath| {
-            let (last, claim) = self.archive.get(path)?.unzip();
-            let is_same = last.as_ref().zip(tree.get(path)).is_some_and(|(a, b)| a.is_render(b));
-            let claim = claim.filter(|claim| *claim != Claim::default());
-            Ok(((!is_same).then(|| (path.clone(), last)), claim.map(|claim| (path.clone(), claim))))
+            let last = self.archive.stored(path)?;
+            let is_same =
+                last.as_ref().zip(tree.get(path)).is_some_and(|(a, b)| a.file.is_render(b));
+            let claim =
+                last.as_ref().map(|last| &last.claim).filter(|claim| **claim != Claim::default());
+            let origin = last.as_ref().and_then(|last| last.origin.as_ref());
+            let needs_a_look = !is_same
+                || claim.is_some_and(|claim| claim.unapplied.is_some())
+                || origin.is_some_and(|origin| render.origins.get(path) != Some(origin))
+                || is_in_doubt(path);
+            let claim = claim.map(|claim| (path.clone(), claim.clone()));
+            Ok((is_same, claim, needs_a_look.then(|| (path.clone(), last))))
         };
-        let (paths, claims): (Vec<_>, Vec<_>) =
-            paths.par_iter().map(compare).collect::<Result<_>>()?;
-        Ok(Difference {
-            paths: paths.into_iter().flatten().collect(),
-            claims: claims.into_iter().flatten().collect(),
-            stored: self.stored(),
-        })
+        let compared: Vec<_> = paths.par_iter().map(compare).collect::<Result<_>>()?;
+        let (kept, stored) = (self.archive.kept()?, self.stored());
+        let mut difference = Difference { kept, stored, ..Difference::default() };
+        for (is_same, claim, changed) in compared {
+            difference.is_new_render |= !is_same;
+            difference.claims.extend(claim);
+            difference.changed.extend(changed);
+        }
+        // A kept file that is generated again goes on from where it was.
+        for (path, file) in &difference.kept {
+            if let Some(last @ None) = difference.changed.get_mut(path)
+                && matches!(disk::read(root, path)?, Found::File(_))
+            {
+                *last = Some(Stored { file: file.clone(), claim: Claim::default(), origin: None });
+            }
+        }
+        Ok(difference)
     }
 
-    /// Stops while conflict markers of an earlier command remain.
-    pub fn check_resolved(&self, root: &Path) -> Result<()> {
+    /// The files that still have conflict markers of an earlier command.
+    pub fn unresolved(&self, root: &Path, places: &Places) -> Vec<Conflict> {
         let unresolved = |path: &&TreePath| {
-            let Ok(Found::File(file)) = disk::read(root, path) else { return None };
+            let place = places.place(path);
+            let Ok(Found::File(file)) = disk::read(root, &place) else { return None };
             let line = lines::first_marker(file.text()?)?;
             let (rendered, _) = self.archive.get(path).ok()??;
-            lines::first_marker(rendered.text()?).is_none().then(|| {
-                Error::new(format!("`{path}` still has conflict markers"))
-                    .at(file.text().map(|text| Place::at(path, text, line, 1)))
-                    .help("keep the lines you want, delete the markers, and run this again")
+            lines::first_marker(rendered.text()?).is_none().then(|| Conflict {
+                why: "it still has conflict markers; keep the lines you want, delete the markers, \
+                    and run this again"
+                    .into(),
+                place: file.text().map(|text| Place::at(&place, text, line, 1)),
+                path: place,
             })
         };
         let paths: Vec<&TreePath> = self.archive.paths().collect();
-        let errors: Vec<Error> = paths.par_iter().filter_map(unresolved).collect();
-        Error::all(errors).map_err(|error| error.kind(ErrorKind::Unfinished))
+        paths.par_iter().filter_map(unresolved).collect()
     }
 }

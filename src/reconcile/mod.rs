@@ -1,31 +1,51 @@
 //! Step 5: what the last render, the new render and the disk together call for.
+//!
+//! [`last`] finds the paths that differ, [`pairing`] which of them are one file that has moved,
+//! [`verdicts`] looks each up on disk and [`file`] judges it. Here the verdicts become a plan.
 
+mod branches;
 mod file;
+mod folders;
+mod kept;
 mod last;
+mod likeness;
+mod lineage;
+mod pairing;
+mod verdicts;
 
-use std::collections::HashSet;
 use std::path::Path;
 
-use file::{Case, Outcome, Verdict};
+use file::{Outcome, Verdict};
+pub use kept::carry_edits;
 use last::Difference;
 pub use last::Last;
-use rayon::prelude::*;
-use walkdir::WalkDir;
+pub use lineage::{Lineage, Rendered, Renderer};
+use verdicts::{Passage, Survey};
 
 use crate::disk::{self, Found};
-use crate::error::{Error, Result};
-use crate::layout;
+use crate::error::Result;
 use crate::plan::{Action, Change, Plan};
 use crate::record::{self, Record};
 use crate::render::Render;
 use crate::tree::archive::{self, Claim, Claims, Owner};
-use crate::tree::{File, RECORD_FOLDER, TreePath};
+use crate::tree::{File, Tree, TreePath};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Rules {
     pub force: bool,
-    /// Whether an edited file that is no longer rendered stops the command.
-    pub removing: bool,
+    pub command: Command,
+}
+
+/// `add` and `remove` refuse what `update` makes a conflict of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Command {
+    /// Also `new`.
+    #[default]
+    Add,
+    Remove,
+    Update,
+    /// Its render is the last one, which knows no file rules.
+    Move,
 }
 
 /// A project on disk. One that groundplan has not worked on yet has no record and an empty render.
@@ -33,50 +53,174 @@ pub struct Existing<'a> {
     pub root: &'a Path,
     pub record: Option<&'a Record>,
     pub last: Last,
+    pub lineage: Lineage<'a>,
 }
 
+/// A plan in the making, with what the record is to remember.
+#[derive(Default)]
+struct Draft {
+    plan: Plan,
+    claims: Claims,
+    /// The last render of each edited file that is no longer generated, by its place on disk.
+    kept: Tree,
+    /// The changes that take a file of the render as it is, each with that file's path.
+    as_rendered: Vec<(TreePath, Change)>,
+}
+
+/// Also brings the owner's moves in `record` up to date with the new render.
 pub fn reconcile(
     existing: Option<Existing>,
-    record: &Record,
-    mut render: Render,
+    record: &mut Record,
+    mut render: Rendered,
     rules: Rules,
 ) -> Result<Plan> {
-    let mut plan = Plan::default();
     let (root, recorded) = existing.as_ref().map(|project| (project.root, project.record)).unzip();
-    let Difference { paths, claims: old_claims, stored } =
-        existing.map(|project| project.last.compare(&render.tree)).transpose()?.unwrap_or_default();
-    let is_new_render = stored.is_none() || !paths.is_empty();
-    if is_new_render {
-        plan.notices.append(&mut render.notices);
-    }
-
-    let (mut claims, mut as_rendered) = (old_claims.clone(), Vec::new());
-    match root {
-        Some(root) => {
-            for (path, verdict) in verdicts(root, paths, &old_claims, &render, rules)? {
-                as_rendered.extend(note(&mut plan, &mut claims, path, verdict));
-            }
+    let (mut draft, mut difference) = (Draft::default(), Difference::default());
+    match existing {
+        Some(project) => difference = draft.follow(project, record, &render, rules)?,
+        None => {
+            let create = |path: &TreePath| Change::new(path.clone(), Action::Create, None, None);
+            draft
+                .as_rendered
+                .extend(render.files.tree.keys().map(|path| (path.clone(), create(path))));
         }
-        None => as_rendered.extend(render.tree.keys().map(|path| (path.clone(), None))),
     }
-    note_sharing(&mut claims, &render);
+    let Draft { mut plan, mut claims, kept, as_rendered } = draft;
+    let is_new_render = difference.stored.is_none() || difference.is_new_render;
+    if is_new_render {
+        plan.notices.splice(..0, render.files.notices.drain(..));
+        plan.folders = render.folders.iter().map(|folder| record.moved.place(folder)).collect();
+    }
+    for path in &render.once {
+        claims.entry(path.clone()).or_default().owner = Owner::User;
+    }
+    if rules.command != Command::Move {
+        record_sharing(&mut claims, &render.files);
+    }
+    claims.retain(|_, claim| *claim != Claim::default());
 
     // The render's files move into the plan, so its text is taken first.
-    let text =
-        (is_new_render || claims != old_claims).then(|| archive::write(&render.tree, &claims));
-    for (path, before) in as_rendered {
-        let action = if before.is_some() { Action::Replace } else { Action::Create };
-        let after = render.tree.remove(&path);
-        plan.changes.push(Change { path, action, before, after });
+    let is_outdated = is_new_render || claims != difference.claims || kept != difference.kept;
+    let text = is_outdated
+        .then(|| archive::write_record(&render.files.tree, &claims, &render.origins, &kept));
+    for (path, change) in as_rendered {
+        plan.changes.push(Change { after: render.files.tree.remove(&path), ..change });
     }
     plan.changes.sort_by(|one, other| one.path.cmp(&other.path));
-    plan.changes.extend(text.map(|text| bookkeeping(record::RENDER_FILE, stored, text)));
+    plan.conflicts.sort_by(|one, other| one.path.cmp(&other.path));
+    plan.changes.extend(text.map(|text| bookkeeping(record::RENDER_FILE, difference.stored, text)));
     keep_record(&mut plan, root, recorded.flatten(), record).map(|()| plan)
 }
 
+impl Draft {
+    /// Judges every file of an existing project that may change.
+    fn follow(
+        &mut self,
+        project: Existing,
+        record: &mut Record,
+        render: &Rendered,
+        rules: Rules,
+    ) -> Result<Difference> {
+        let Existing { root, record: recorded, last, lineage } = project;
+        let old_places = &recorded.map(|recorded| recorded.moved.clone()).unwrap_or_default();
+        let is_in_doubt = |path: &TreePath| {
+            let new = render.files.tree.get(path);
+            (*old_places != record.moved && old_places.place(path) != record.moved.place(path))
+                || lineage.branches.iter().any(|branch| branch.get(path) != new)
+        };
+        let mut difference = last.compare(root, render, is_in_doubt)?;
+        let changed = &std::mem::take(&mut difference.changed);
+        let mut pairs = pairing::pair(changed, render, &lineage);
+        record.moved = folders::carry_places(&record.moved, &pairs, render)?;
+        let (new_places, lineage) = (&record.moved, &lineage);
+        let survey = Survey { root, changed, render, lineage, rules, old_places, new_places };
+
+        self.claims.clone_from(&difference.claims);
+        self.claims.retain(|path, _| !changed.contains_key(path));
+        let is_still_kept = |path: &TreePath| {
+            !changed.contains_key(path) && matches!(disk::read(root, path), Ok(Found::File(_)))
+        };
+        self.kept.clone_from(&difference.kept);
+        self.kept.retain(|path, _| is_still_kept(path));
+        let kept_before: Vec<TreePath> = self.kept.keys().cloned().collect();
+        // That a kept file has been deleted is nothing to update a project for.
+        difference
+            .kept
+            .retain(|path, _| changed.contains_key(path) || self.kept.contains_key(path));
+
+        for (file, verdict) in survey.verdicts(&mut pairs)? {
+            if verdict.is_missed {
+                self.report_missed(&file.to, lineage.is_asked_for(file.path, render));
+            }
+            if verdict.is_passed_over && lineage.is_asked_for(file.path, render) {
+                let notice = "it is yours and is never updated, so make this change in it yourself";
+                self.plan.notices.push(format!("{}: {notice}", file.to));
+            }
+            self.enter(file, verdict);
+        }
+        for path in kept_before {
+            let is_settled = |target: &TreePath| {
+                render.files.tree.contains_key(target) && !changed.contains_key(target)
+            };
+            if let Some(target) = lineage.declared_targets(&path).into_iter().find(is_settled)
+                && let Some(last) = self.kept.get(&path)
+                && carry_edits(&mut self.plan, root, (&path, last), &new_places.place(&target))
+                    .is_ok()
+            {
+                self.kept.remove(&path);
+            }
+        }
+        let pending = self.as_rendered.iter().map(|(_, change)| change);
+        let leaving: Vec<&TreePath> = pending.filter_map(|change| change.from.as_ref()).collect();
+        let places = [old_places, new_places];
+        folders::report_left_behind(&mut self.plan, root, &pairs, render, places, &leaving)?;
+        Ok(difference)
+    }
+
+    fn report_missed(&mut self, place: &TreePath, is_asked_for: bool) {
+        let advice = format!("if you moved it, run `groundplan move {place} NEW_PATH`");
+        if is_asked_for {
+            let why = format!("it is gone, so it lacks the change that you asked for; {advice}");
+            self.plan.conflict(place.clone(), why);
+        } else {
+            let notice =
+                format!("{place}: it stays deleted, though its blueprint changed it; {advice}");
+            self.plan.notices.push(notice);
+        }
+    }
+
+    fn enter(&mut self, file: Passage, verdict: Verdict) {
+        let Passage { path, last, is_dropped, from, to } = file;
+        let Verdict { outcome, before, claim, notices, conflicts, saved, .. } = verdict;
+        let plan = &mut self.plan;
+        plan.notices.extend(notices.into_iter().map(|notice| format!("{to}: {notice}")));
+        plan.saved.extend(saved.map(|file| (to.clone(), file)));
+        if is_dropped && !conflicts.is_empty() && matches!(outcome, Outcome::Leave) {
+            self.kept.extend(last.map(|last| (to.clone(), last.file.clone())));
+        }
+        conflicts.into_iter().for_each(|why| plan.conflict(to.clone(), why));
+        if !is_dropped {
+            self.claims.insert(path.clone(), claim);
+        }
+        let from = Some(from).filter(|from| *from != to);
+        let (action, after) = match outcome {
+            Outcome::Leave if from.is_none() => return,
+            Outcome::Leave => (Action::Merge, before.clone()),
+            Outcome::AsRendered => {
+                let action = if before.is_some() { Action::Replace } else { Action::Create };
+                let change = Change { path: to, from, action, before, after: None };
+                return self.as_rendered.push((path.clone(), change));
+            }
+            Outcome::Write(action, after) => (action, after),
+        };
+        if before != after || from.is_some() {
+            plan.changes.push(Change { path: to, from, action, before, after });
+        }
+    }
+}
+
 fn bookkeeping(name: &str, before: Option<File>, text: String) -> Change {
-    let (path, after) = (TreePath::in_record(name), Some(File::plain(text)));
-    Change { path, action: Action::Record, before, after }
+    Change::new(TreePath::in_record(name), Action::Record, before, Some(File::plain(text)))
 }
 
 fn keep_record(
@@ -85,9 +229,7 @@ fn keep_record(
     old: Option<&Record>,
     new: &Record,
 ) -> Result<()> {
-    // A newer groundplan that changes nothing else does not sign the record either.
-    let is_same = |old: &Record| *new == Record { generator: new.generator.clone(), ..old.clone() };
-    if plan.changes.is_empty() && old.is_some_and(is_same) {
+    if plan.changes.is_empty() && old.is_some_and(|old| new.says_the_same_as(old)) {
         return Ok(());
     }
     let on_disk = |name: &str| {
@@ -108,89 +250,10 @@ fn keep_record(
     Ok(())
 }
 
-/// Puts a verdict into the plan. Returns the path and its old file if it takes the render's file.
-fn note(
-    plan: &mut Plan,
-    claims: &mut Claims,
-    path: TreePath,
-    verdict: Verdict,
-) -> Option<(TreePath, Option<File>)> {
-    let Verdict { outcome, before, claim, notices, saved } = verdict;
-    plan.notices.extend(notices.into_iter().map(|notice| format!("{path}: {notice}")));
-    plan.saved.extend(saved.map(|file| (path.clone(), file)));
-    claims.insert(path.clone(), claim);
-    let (action, after) = match outcome {
-        Outcome::Leave => return None,
-        Outcome::AsRendered => return Some((path, before)),
-        Outcome::Write(action, after) => (action, after),
-    };
-    if action == Action::Conflict {
-        plan.conflicts.push(path.clone());
-    }
-    if before != after {
-        plan.changes.push(Change { path, action, before, after });
-    }
-    None
-}
-
-fn note_sharing(claims: &mut Claims, render: &Render) {
+fn record_sharing(claims: &mut Claims, render: &Render) {
     let unshared = claims.values_mut().filter(|claim| claim.owner != Owner::Shared);
     unshared.for_each(|claim| claim.sharing = None);
     for (path, sharing) in render.shared_paths() {
         claims.entry(path.clone()).or_default().sharing = Some(sharing);
     }
-    claims.retain(|_, claim| *claim != Claim::default());
-}
-
-fn verdicts(
-    root: &Path,
-    paths: Vec<(TreePath, Option<File>)>,
-    claims: &Claims,
-    render: &Render,
-    rules: Rules,
-) -> Result<Vec<(TreePath, Verdict)>> {
-    let folders = disk::folders_of(paths.iter().map(|(path, _)| path));
-    disk::check_confined(root, folders.into_iter().chain([RECORD_FOLDER]))?;
-    let judge = |(path, last): (TreePath, Option<File>), deleted: &HashSet<String>| {
-        let workspace = &match path.below(root).parent() {
-            Some(folder) if path.file_name() == "Cargo.toml" => layout::workspace_of(folder)?,
-            _ => serde_json::Value::Null,
-        };
-        let (last, new, policy) = (last.as_ref(), render.tree.get(&path), render.policy(&path));
-        let case = Case { path: &path, last, new, policy, rules, workspace };
-        let claim = claims.get(&path).cloned().unwrap_or_default();
-        let verdict = case.judge(once_deleted(root, &path, deleted)?, claim)?;
-        Ok((path, verdict))
-    };
-    let (rendered, dropped): (Vec<_>, Vec<_>) =
-        paths.into_iter().partition(|(path, _)| render.tree.contains_key(path));
-    let nothing = HashSet::new();
-    let mut results: Vec<Result<_>> =
-        dropped.into_par_iter().map(|path| judge(path, &nothing)).collect();
-    let deleted = results.iter().flatten().filter(|(_, verdict)| verdict.deletes());
-    let deleted: HashSet<String> = deleted.map(|(path, _)| path.as_str().to_lowercase()).collect();
-    results.par_extend(rendered.into_par_iter().map(|path| judge(path, &deleted)));
-    Error::gather(results)
-}
-
-/// What will be at a path after the deletions: a file may give way to a folder, or the reverse,
-/// or on macOS and Windows to its own name in another case.
-fn once_deleted(root: &Path, path: &TreePath, deleted: &HashSet<String>) -> Result<Found> {
-    let goes = |path: &str| deleted.contains(&path.to_lowercase().replace('\\', "/"));
-    let found = disk::read(root, path)?;
-    let is_vacated = match &found {
-        _ if deleted.is_empty() => false,
-        Found::Nothing => false,
-        Found::File(_) => goes(path.as_str()),
-        Found::Blocked => path.folders().any(goes),
-        Found::Folder => {
-            let entries = WalkDir::new(path.below(root)).into_iter().flatten();
-            let mut files = entries.filter(|entry| !entry.file_type().is_dir()).peekable();
-            files.peek().is_some()
-                && files.all(|file| {
-                    file.path().strip_prefix(root).is_ok_and(|below| goes(&below.to_string_lossy()))
-                })
-        }
-    };
-    Ok(if is_vacated { Found::Nothing } else { found })
 }

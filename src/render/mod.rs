@@ -4,7 +4,7 @@ mod combine;
 pub mod imports;
 pub mod rules;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 pub use combine::{Policy, Render, combine};
@@ -19,6 +19,7 @@ use crate::layout::{Files, Layout};
 use crate::limits;
 use crate::resolve::Selection;
 use crate::template::{Context, Work};
+use crate::tree::archive::Origin;
 use crate::tree::{Content, File, Tree, TreePath};
 
 /// What each blueprint adds, before those that share a path are combined.
@@ -31,7 +32,11 @@ pub struct Layers<'a> {
     pub once: BTreeSet<TreePath>,
     /// Folders to create even if no file lands in them, each with its blueprint.
     pub folders: Vec<(&'a Entry, TreePath)>,
+    pub origins: Origins,
 }
+
+/// For each path, the first template that was rendered to it.
+pub type Origins = HashMap<TreePath, Origin>;
 
 /// The paths that `forEach` made, by list and item.
 pub type Items = BTreeMap<(String, String), Vec<TreePath>>;
@@ -100,7 +105,7 @@ fn render_layers<'a>(
         rules::jobs(entry, stack, if entry.kind == Kind::Base { for_base } else { &context })
     };
     let (mut jobs, mut counts, mut items) = (Vec::new(), Vec::new(), Items::new());
-    let (mut once, mut folders) = (BTreeSet::new(), Vec::new());
+    let (mut once, mut folders, mut origins) = (BTreeSet::new(), Vec::new(), Origins::new());
     for (&entry, own) in entries.iter().zip(entries.par_iter().map(jobs_of).collect::<Vec<_>>()) {
         let mut own = own?;
         rules::check_count(entry, jobs.len() + own.len())?;
@@ -108,6 +113,11 @@ fn render_layers<'a>(
         folders.extend(empty.map(|job| (entry, job.path)));
         once.extend(own.iter().filter(|job| job.once).map(|job| job.path.clone()));
         counts.push(own.len());
+        for Job { path, source, item, .. } in &own {
+            let (blueprint, template) = (entry.id.clone(), source.clone());
+            let item = item.as_ref().map(|(_, item)| item.clone());
+            origins.entry(path.clone()).or_insert(Origin { blueprint, template, item });
+        }
         for (item, job) in own.iter_mut().filter_map(|job| Some((job.item.take()?, job))) {
             items.entry(item).or_default().push(job.path.clone());
         }
@@ -128,7 +138,7 @@ fn render_layers<'a>(
         Ok(Layer { entry, files: files.by_ref().take(count).collect::<Result<_>>()? })
     };
     let layers = entries.iter().zip(counts).map(layer).collect::<Result<_>>()?;
-    Ok(Layers { layers, layout, context, items, once, folders })
+    Ok(Layers { layers, layout, context, items, once, folders, origins })
 }
 
 fn run(entry: &Entry, job: Job, tally: &Tally) -> Result<(TreePath, File, OnConflict)> {

@@ -206,7 +206,7 @@ fn contexts(rule: &FileRule, context: &Context) -> Result<Vec<Context>> {
 }
 
 /// `to` and `name` have tags or tokens, never both, so that an answer is not expanded twice.
-fn expand(entry: &Entry, field: &str, context: &Context) -> Result<String> {
+pub fn expand(entry: &Entry, field: &str, context: &Context) -> Result<String> {
     if template::has_tags(field) {
         return Ok(entry.engine().field(field, context)?.into_owned());
     }

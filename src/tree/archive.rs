@@ -3,7 +3,7 @@
 //! Every line is a tag, a sign and text. The tag is a short hash of the file's path. It leaves two
 //! files no line in common, so git cannot interleave them when two branches add similar files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::{Content, File, Tree, TreePath};
@@ -12,7 +12,10 @@ use crate::manifest::Format;
 use crate::text::Style;
 
 const HEADER: &str = "groundplan files, format ";
-const FORMAT: u32 = 1;
+const SNAPSHOT_FORMAT: u32 = 1;
+/// Adds origins, unapplied changes and kept files.
+const RECORD_FORMAT: u32 = 2;
+const KEPT: &str = "kept";
 const TAG_LENGTH: usize = 3;
 
 /// What the user had before groundplan came to a path, which is never taken away.
@@ -23,6 +26,32 @@ pub struct Claim {
     pub sharing: Option<Sharing>,
     /// Lines, or keys of a manifest.
     pub entries: BTreeSet<String>,
+    pub unapplied: Option<Unapplied>,
+}
+
+/// Why the file on disk has not had the last render.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unapplied {
+    /// It was gone. This is the render that it last had.
+    Behind(Content),
+    /// The owner has a file with this hash there, or a folder.
+    InTheWay(u128),
+}
+
+/// What a file was rendered from. It stays the same when an answer changes the file's path.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Origin {
+    pub blueprint: String,
+    pub template: String,
+    /// Its item of a `forEach`.
+    pub item: Option<String>,
+}
+
+/// All that an archive has on one path.
+pub struct Stored {
+    pub file: File,
+    pub claim: Claim,
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -48,34 +77,70 @@ const SHARINGS: [(&str, Sharing); 3] = [
 
 pub type Claims = BTreeMap<TreePath, Claim>;
 
-pub fn write(tree: &Tree, claims: &Claims) -> String {
-    let sizes = tree.iter().map(|(path, file)| {
-        let text = file.text().unwrap_or_default();
-        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        text.len() + lines * (TAG_LENGTH + 1) + path.as_str().len() + 128
-    });
-    let mut out = String::with_capacity(sizes.sum());
-    out.push_str(&format!("{HEADER}{FORMAT}\n"));
+pub fn write_snapshot(tree: &Tree) -> String {
+    let mut out = start(SNAPSHOT_FORMAT, tree);
+    tree.iter().for_each(|(path, file)| write_file(&mut out, path, file, Vec::new()));
+    out
+}
+
+/// `kept` has the last render of edited files that are no longer generated.
+pub fn write_record(
+    tree: &Tree,
+    claims: &Claims,
+    origins: &HashMap<TreePath, Origin>,
+    kept: &Tree,
+) -> String {
+    let mut out = start(RECORD_FORMAT, tree);
     for (path, file) in tree {
-        write_file(&mut out, path, file, claims.get(path));
+        let mut attributes = claims.get(path).map(claim_attributes).unwrap_or_default();
+        if let Some(Origin { blueprint, template, item }) = origins.get(path) {
+            attributes.push(format!("from {blueprint} {template}"));
+            attributes.extend(item.as_deref().map(|item| format!("for {}", quoted(item))));
+        }
+        write_file(&mut out, path, file, attributes);
+    }
+    for (path, file) in kept.iter().filter(|(path, _)| !tree.contains_key(*path)) {
+        write_file(&mut out, path, file, vec![KEPT.into()]);
     }
     out
 }
 
-fn write_file(out: &mut String, path: &TreePath, file: &File, claim: Option<&Claim>) {
+fn start(format: u32, tree: &Tree) -> String {
+    let sizes = tree.iter().map(|(path, file)| {
+        let text = file.text().unwrap_or_default();
+        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        text.len() + lines * (TAG_LENGTH + 1) + path.as_str().len() * 2 + 128
+    });
+    let mut out = String::with_capacity(sizes.sum());
+    out.push_str(&format!("{HEADER}{format}\n"));
+    out
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn claim_attributes(claim: &Claim) -> Vec<String> {
+    let Claim { owner, sharing, entries, unapplied } = claim;
+    let mut attributes: Vec<String> = match owner {
+        Owner::Groundplan => Vec::new(),
+        Owner::User => vec!["yours".into()],
+        Owner::Shared => vec!["shared".into()],
+    };
+    let sharing = SHARINGS.iter().find(|(_, how)| Some(*how) == *sharing);
+    attributes.extend(sharing.map(|(name, _)| format!("merges as {name}")));
+    attributes.extend(entries.iter().map(|entry| format!("yours {entry}")));
+    attributes.extend(unapplied.as_ref().map(|unapplied| match unapplied {
+        Unapplied::Behind(Content::Text(text)) => format!("behind {}", quoted(text)),
+        Unapplied::Behind(other) => format!("behind {:032x}", other.hash()),
+        Unapplied::InTheWay(hash) => format!("blocked {hash:032x}"),
+    }));
+    attributes
+}
+
+fn write_file(out: &mut String, path: &TreePath, file: &File, mut attributes: Vec<String>) {
     let tag = tag(path);
-    let mut attributes: Vec<String> =
-        file.executable.then(|| "executable".into()).into_iter().collect();
-    if let Some(Claim { owner, sharing, entries }) = claim {
-        match owner {
-            Owner::Groundplan => {}
-            Owner::User => attributes.push("yours".into()),
-            Owner::Shared => attributes.push("shared".into()),
-        }
-        let sharing = SHARINGS.iter().find(|(_, how)| Some(*how) == *sharing);
-        attributes.extend(sharing.map(|(name, _)| format!("merges as {name}")));
-        attributes.extend(entries.iter().map(|entry| format!("yours {entry}")));
-    }
+    attributes.extend(file.executable.then(|| "executable".into()));
     match &file.content {
         Content::Text(_) => {}
         Content::Link(target) => attributes.push(format!("link {target}")),
@@ -106,6 +171,7 @@ pub struct Archive {
     text: String,
     /// Where the lines after each file's first stand.
     sections: BTreeMap<TreePath, Range<usize>>,
+    kept: BTreeMap<TreePath, Range<usize>>,
 }
 
 impl Archive {
@@ -114,7 +180,7 @@ impl Archive {
         let text = &archive.text;
         let first = text.lines().next().unwrap_or_default();
         match first.strip_prefix(HEADER).and_then(|format| format.parse::<u32>().ok()) {
-            Some(FORMAT) => {}
+            Some(SNAPSHOT_FORMAT | RECORD_FORMAT) => {}
             Some(_) => {
                 return Err(archive
                     .fail(0, "a newer groundplan wrote this")
@@ -138,7 +204,13 @@ impl Archive {
         let sections = starts
             .windows(2)
             .map(|bounds| section(bounds).ok_or_else(|| archive.damaged(bounds[0])));
-        archive.sections = sections.collect::<Result<_>>()?;
+        let is_kept = |(_, range): &(TreePath, Range<usize>)| {
+            let first =
+                text[range.clone()].split('\n').nth(1).and_then(|line| line.get(TAG_LENGTH..));
+            first.and_then(|line| line.strip_prefix('+')) == Some(KEPT)
+        };
+        (archive.kept, archive.sections) =
+            sections.collect::<Result<Vec<_>>>()?.into_iter().partition(is_kept);
         Ok(archive)
     }
 
@@ -147,18 +219,43 @@ impl Archive {
     }
 
     pub fn get(&self, path: &TreePath) -> Result<Option<(File, Claim)>> {
-        let Some(range) = self.sections.get(path) else { return Ok(None) };
-        let (mut file, mut claim) =
-            (File::plain(String::with_capacity(range.len())), Claim::default());
+        Ok(self.stored(path)?.map(|stored| (stored.file, stored.claim)))
+    }
+
+    pub fn stored(&self, path: &TreePath) -> Result<Option<Stored>> {
+        self.sections.get(path).map(|range| self.read(path, range)).transpose()
+    }
+
+    /// The last render of edited files that are no longer generated.
+    pub fn kept(&self) -> Result<Tree> {
+        self.kept
+            .iter()
+            .map(|(path, range)| Ok((path.clone(), self.read(path, range)?.file)))
+            .collect()
+    }
+
+    fn read(&self, path: &TreePath, range: &Range<usize>) -> Result<Stored> {
+        let empty = |size| Stored {
+            file: File::plain(String::with_capacity(size)),
+            claim: Claim::default(),
+            origin: None,
+        };
+        let (mut stored, tag) = (empty(range.len()), tag(path));
         let ends = memchr::memchr_iter(b'\n', self.text[range.clone()].as_bytes());
         let mut start = range.start;
         for end in ends.map(|end| range.start + end).chain([range.end]) {
-            if start < end && read_line(&self.text[start..end], &mut file, &mut claim).is_none() {
+            let line = &self.text[start..end];
+            // Git's merge of two branches can leave lines of another file here.
+            let read = match line.starts_with(&tag) {
+                true => read_line(line, &mut stored),
+                false => read_line(line, &mut empty(0)),
+            };
+            if !line.is_empty() && read.is_none() {
                 return Err(self.damaged(start));
             }
             start = end + 1;
         }
-        Ok(Some((file, claim)))
+        Ok(stored)
     }
 
     pub fn to_tree(&self) -> Result<Tree> {
@@ -200,22 +297,40 @@ fn as_written(mut text: String) -> String {
     text.split_inclusive('\n').filter(is_content).collect()
 }
 
-fn read_line(line: &str, file: &mut File, claim: &mut Claim) -> Option<()> {
+fn read_line(line: &str, stored: &mut Stored) -> Option<()> {
     let (sign, text) = line.get(TAG_LENGTH..)?.split_at_checked(1)?;
     let end = match sign {
         "|" => "\n",
         "<" => "\r\n",
         "\\" => "",
-        "+" => return read_attribute(text, file, claim),
+        "+" => return read_attribute(text, stored),
         _ => return None,
     };
-    let Content::Text(content) = &mut file.content else { return None };
+    let Content::Text(content) = &mut stored.file.content else { return None };
     content.to_mut().extend([text, end]);
     Some(())
 }
 
-fn read_attribute(text: &str, file: &mut File, claim: &mut Claim) -> Option<()> {
+fn read_attribute(text: &str, Stored { file, claim, origin }: &mut Stored) -> Option<()> {
+    let hash = |digits: &str| u128::from_str_radix(digits, 16).ok();
+    let unquoted = |text: &str| serde_json::from_str::<String>(text).ok();
     match text.split_once(' ') {
+        None if text == KEPT => {}
+        Some(("from", from)) => {
+            let (blueprint, template) = from.split_once(' ')?;
+            *origin =
+                Some(Origin { blueprint: blueprint.into(), template: template.into(), item: None });
+        }
+        Some(("for", item)) => {
+            let item = unquoted(item)?;
+            origin.iter_mut().for_each(|origin| origin.item = Some(item.clone()));
+        }
+        Some(("behind", last)) => {
+            let text = unquoted(last).map(|text| Content::Text(text.into()));
+            claim.unapplied =
+                Some(Unapplied::Behind(text.or_else(|| hash(last).map(Content::Hash))?));
+        }
+        Some(("blocked", by)) => claim.unapplied = Some(Unapplied::InTheWay(hash(by)?)),
         None if text == "executable" => file.executable = true,
         None if text == "yours" => claim.owner = Owner::User,
         None if text == "shared" => claim.owner = Owner::Shared,
@@ -225,9 +340,7 @@ fn read_attribute(text: &str, file: &mut File, claim: &mut Claim) -> Option<()> 
             claim.sharing = Some(known?.1);
         }
         Some(("link", target)) => file.content = Content::Link(target.to_owned()),
-        Some(("binary", hash)) => {
-            file.content = Content::Hash(u128::from_str_radix(hash, 16).ok()?);
-        }
+        Some(("binary", digits)) => file.content = Content::Hash(hash(digits)?),
         _ => return None,
     }
     Some(())

@@ -71,13 +71,17 @@ impl Content {
         }
     }
 
+    /// Text as it is, and of anything else the hash.
+    pub fn as_recorded(&self) -> Self {
+        if self.text().is_some() { self.clone() } else { Self::Hash(self.hash()) }
+    }
+
     /// Equality that sees through hashes, line ends and byte order marks.
     pub fn same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Text(one), Self::Text(other)) => text::same_but_for_style(one, other),
-            (Self::Hash(_), Self::Binary(_)) | (Self::Binary(_), Self::Hash(_)) => {
-                self.hash() == other.hash()
-            }
+            (Self::Hash(_), Self::Binary(_) | Self::Link(_))
+            | (Self::Binary(_) | Self::Link(_), Self::Hash(_)) => self.hash() == other.hash(),
             _ => self == other,
         }
     }

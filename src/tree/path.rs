@@ -65,6 +65,13 @@ impl TreePath {
         self.0.match_indices('/').map(|(end, _)| &self.0[..end])
     }
 
+    /// Where it is once the file or folder `from` is at `to`, if it is or lies in that.
+    pub fn rebased(&self, from: &str, to: &str) -> Option<Self> {
+        let rest =
+            self.0.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
+        Self::new(&format!("./{to}{rest}")).ok()
+    }
+
     pub fn below(&self, root: &Path) -> PathBuf {
         root.join(&self.0)
     }

@@ -44,6 +44,10 @@ impl Document {
         &self.name
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Parses the document. Also returns the dotted paths of the fields that `T` does not know.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<(T, Vec<String>)> {
         // serde_yaml hangs on wide aliases and deep nesting. The outline refuses both, but costs

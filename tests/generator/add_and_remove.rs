@@ -239,25 +239,6 @@ fn a_feature_that_was_pulled_in_leaves_with_the_last_that_needs_it() {
 }
 
 #[test]
-fn branches_that_each_added_a_worker_merge_as_text() {
-    for stack in ["rust", "python", "typescript"] {
-        let sandbox = Sandbox::empty();
-        sandbox.ok(&format!("new app --no-git --arch multi-agent --stack {stack}"));
-        sandbox.commit("app");
-        for (branch, worker) in [("one", "write"), ("two", "verify")] {
-            sandbox.git("app", &format!("switch --create {branch} main"));
-            sandbox.ok(&format!("-C app add worker {worker}"));
-            sandbox.commit("app");
-        }
-        sandbox.git("app", "merge one");
-        sandbox.ok("-C app update");
-        let workers = "--set workers=research,verify,write";
-        sandbox.ok(&format!("new both/app --arch multi-agent --stack {stack} {workers}"));
-        assert!(sandbox.files("app") == sandbox.files("both/app"), "{stack}");
-    }
-}
-
-#[test]
 fn remove_tells_its_own_lines_from_the_users_copies_of_them() {
     let sandbox = foreign();
     let ours = "\n## Ours\n\n```sh\nours\n```\n";
@@ -275,7 +256,10 @@ fn what_could_not_be_added_is_said() {
     let sandbox = Sandbox::empty();
     sandbox.ok("new app --no-git");
     sandbox.delete("app/.gitignore");
-    sandbox.ok("-C app add multi-agent --set workers=a,b").says(&[".gitignore: it stays deleted"]);
+    sandbox
+        .run("-C app add multi-agent --set workers=a,b")
+        .exits(1)
+        .says(&[".gitignore: it is gone"]);
     sandbox.delete("app/src/agents/workers/b");
     sandbox.ok("-C app update").says(&["groundplan remove worker b"]);
     sandbox.ok("-C app remove worker b");

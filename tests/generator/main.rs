@@ -4,11 +4,13 @@
 mod add_and_remove;
 mod answers;
 mod authoring;
+mod branches;
 mod built_in;
 mod hooks;
 mod imports;
 mod limits;
 mod manifests;
+mod moves;
 mod new;
 mod parsers;
 mod properties;

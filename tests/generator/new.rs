@@ -121,7 +121,7 @@ fn equal_input_gives_equal_bytes_and_the_record_names_no_place() {
     assert_eq!(one.files("app"), other.files("app"));
     assert_snapshot!(one.read("app/.groundplan/project.yaml").replace(env!("CARGO_PKG_VERSION"), "VERSION"), @r"
     # Kept by groundplan. Commit this folder: updates start from it.
-    format: 1
+    format: 2
     generator: VERSION
     stack: plain
     blueprints:

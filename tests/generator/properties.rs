@@ -68,15 +68,13 @@ fn no_line_of_the_users_is_lost_and_a_second_update_changes_nothing() {
                     );
                 }
             }
-            if run.code == Some(2) {
-                assert_eq!(texts(&sandbox, "app"), before, "seed {seed}");
-                sandbox.run("-C app update --force");
-            }
+            assert_ne!(run.code, Some(2), "seed {seed}: {run}");
             for (path, text) in texts(&sandbox, "app") {
                 let lines =
                     text.split_inclusive('\n').filter(|line| !line.starts_with(['<', '=', '>']));
                 sandbox.write(&path, lines.collect::<String>());
             }
+            sandbox.ok("-C app update --force");
             let settled = sandbox.files("app");
             sandbox.ok("-C app update").prints(&["Up to date."]);
             assert!(sandbox.files("app") == settled, "seed {seed}");

@@ -1,6 +1,7 @@
 //! `update`: each row of the table of last render, new render and disk.
 
 use insta::assert_snapshot;
+use serde_json::json;
 
 use crate::sandbox::Sandbox;
 
@@ -66,6 +67,8 @@ fn an_overlap_gets_markers_and_holds_up_every_command() {
     for line in ["update", "update --check", "update --force", "add mcp", "remove text"] {
         sandbox.run(&format!("-C app {line}")).exits(1).says(&["poem.txt:3"]);
     }
+    let object = sandbox.run("-C app update --check --json").exits(1).json();
+    assert_eq!((&object["conflicts"], &object["package"]), (&json!(["poem.txt"]), &json!("app")));
     sandbox.edit("app/poem.txt", markers, "both\n");
     sandbox.ok("-C app update --check");
 }
@@ -86,8 +89,36 @@ fn a_dropped_file_goes_only_if_untouched() {
     sandbox.edit("app/poem.txt", "one", "mine");
     sandbox.delete("bp/text/files");
     sandbox.write("bp/text/files/new.txt", "");
-    sandbox.ok("-C app update").says(&["poem.txt", "kept"]);
+    sandbox.run("-C app update").exits(1).says(&["poem.txt", "kept"]);
+    sandbox.ok("-C app update --check");
     assert!(sandbox.has("app/poem.txt") && sandbox.has("app/new.txt") && !sandbox.has("app/dir"));
+}
+
+#[test]
+fn a_new_file_that_clashes_is_one_conflict_until_it_is_settled() {
+    for way_out in ["edit", "move away", "force"] {
+        let sandbox = project();
+        sandbox.write("app/notes", "mine\n");
+        sandbox.write("bp/text/files/notes", "theirs\n");
+        sandbox.edit(TEMPLATE, "five", "5");
+        for _ in 0..2 {
+            let object = sandbox.run("-C app update --json").exits(1).json();
+            assert_eq!(object["conflicts"], json!(["notes"]));
+        }
+        assert!(
+            sandbox.read("app/poem.txt").contains('5') && !sandbox.has("app/.groundplan/backup/2")
+        );
+        assert_eq!(sandbox.read("app/notes"), "mine\n");
+        assert_eq!(sandbox.read("app/.groundplan/backup/1/files/notes"), "theirs\n");
+        match way_out {
+            "edit" => sandbox.write("app/notes", "theirs\nmine\n"),
+            "move away" => sandbox.delete("app/notes"),
+            _ => _ = sandbox.ok("-C app update --force"),
+        }
+        sandbox.ok("-C app update");
+        sandbox.ok("-C app update --check");
+        assert!(sandbox.read("app/notes").starts_with("theirs\n"), "{way_out}");
+    }
 }
 
 #[test]
@@ -96,8 +127,8 @@ fn a_file_may_become_a_folder_and_a_folder_a_file() {
     sandbox.delete("bp/text/files");
     sandbox.feature("text", "", &[("poem.txt/inside", "a"), ("dir", "b")]);
     sandbox.write("app/dir/mine", "");
-    sandbox.refuses("-C app update", &["in the way of `dir`"]);
-    sandbox.delete("app/dir/mine");
+    sandbox.run("-C app update").exits(1).says(&["dir: a folder or a file is in the way"]);
+    sandbox.delete("app/dir");
     sandbox.ok("-C app update");
     assert_eq!([sandbox.read("app/poem.txt/inside"), sandbox.read("app/dir")], ["a", "b"]);
 }
@@ -179,9 +210,9 @@ fn a_recorded_answer_outlives_its_default_until_it_is_set_or_invalid() {
 #[test]
 fn a_newer_or_damaged_record_is_refused() {
     let damage = [
-        ("project.yaml", "format: 1", "format: 2\nfuture: 1", "upgrade groundplan"),
+        ("project.yaml", "format: 2", "format: 3\nfuture: 1", "upgrade groundplan"),
         ("project.yaml", "stack:", "stack: a\nstack:", "duplicate key"),
-        ("rendered.txt", "format 1", "format 2", "upgrade groundplan"),
+        ("rendered.txt", "format 2", "format 3", "upgrade groundplan"),
         ("rendered.txt", "|two", "?", "rendered.txt:"),
         ("rendered.txt", " poem.txt", " ../bp/plain/blueprint.yaml", "damaged"),
     ];
@@ -198,4 +229,38 @@ fn a_newer_groundplan_with_nothing_to_change_reports_no_drift() {
     let sandbox = project();
     sandbox.edit("app/.groundplan/project.yaml", env!("CARGO_PKG_VERSION"), "0.0.1");
     sandbox.ok("-C app update --check");
+}
+
+#[test]
+fn a_renamed_variable_keeps_its_answer_and_a_dropped_answer_is_named() {
+    for (field, expected) in [(", renamedFrom: team", "payments"), ("", "nobody")] {
+        let sandbox = Sandbox::new();
+        sandbox.feature("f", "variables: [{ name: team }]", &[("owner", "{{ team }}")]);
+        sandbox.new_app("--with f --set team=payments");
+        let yaml = format!("variables: [{{ name: owner, default: nobody{field} }}]");
+        sandbox.feature("f", &yaml, &[("owner", "{{ owner }}")]);
+        let run = sandbox.ok("-C app update");
+        assert_eq!(sandbox.read("app/owner"), expected);
+        assert_eq!(
+            run.stderr.contains("`team` any more; your answer was \"payments\""),
+            field.is_empty()
+        );
+        sandbox.ok("-C app update --check");
+    }
+}
+
+#[test]
+fn a_file_made_once_is_the_owners_but_moves_with_its_folder() {
+    let sandbox = Sandbox::new();
+    let yaml = "variables: [{ name: x, default: a }]\nfiles: [{ from: files, once: true }]";
+    sandbox.feature("f", yaml, &[("__x__/own", "{{ x }}"), ("gone", "{{ x }}")]);
+    std::fs::create_dir(sandbox.path("bp/f/files/empty")).unwrap();
+    sandbox.new_app("--with f");
+    sandbox.delete("app/gone");
+    sandbox.delete("app/empty");
+    sandbox.ok("-C app update --check");
+    sandbox.ok("-C app update --set x=b").says(&["b/own: it is yours"]);
+    sandbox.ok("-C app remove f");
+    assert_eq!(sandbox.read("app/b/own"), "a");
+    assert!(!sandbox.has("app/a") && !sandbox.has("app/gone"));
 }

@@ -33,7 +33,7 @@ impl Drafts {
         };
         let changes = &mut self.0.entry(root).or_default().changes;
         changes.retain(|change| change.path != path);
-        changes.push(Change { path, action, before, after: Some(template) });
+        changes.push(Change::new(path, action, before, Some(template)));
         Ok(())
     }
 

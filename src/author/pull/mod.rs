@@ -76,7 +76,8 @@ pub fn pull(folder: &Path, options: &PullOptions) -> Result<PullReport> {
     let project = Project::open(folder)?;
     let root = project.root();
     let (record, last) = (Record::read(root)?, Last::read(root)?);
-    last.check_resolved(root)?;
+    let unresolved = last.unresolved(root, &record.moved);
+    Error::all(unresolved.iter().map(crate::plan::Conflict::to_error))?;
     let catalogue = &command::catalogue(options.sources, &record, root, Pins::Keep)?;
     let selection = &resolve::resolve(catalogue, &record.stack, &record.blueprints, Tie::Refuse)?;
     let (found, recorded, given) = (record.project.as_ref(), &record.answers, &Given::default());
@@ -129,7 +130,7 @@ pub fn pull(folder: &Path, options: &PullOptions) -> Result<PullReport> {
 
 impl Pull<'_> {
     fn edited_file(&mut self, edited: &Edited) -> Result<()> {
-        let Edited { path, rendered: last, now, was_there_first } = edited;
+        let Edited { path, rendered: last, now, was_there_first, .. } = edited;
         let origins = self.origins.get(path).map_or(&[][..], Vec::as_slice);
         let reason = match (origins, now) {
             _ if *was_there_first => {

@@ -5,7 +5,7 @@ use groundplan::blueprint::{Literal, Variable};
 use groundplan::record::Record;
 use groundplan::template::path_token::{self, Piece};
 use groundplan::template::{Context, condition};
-use groundplan::tree::archive::{self, Archive, Claims};
+use groundplan::tree::archive::{self, Archive};
 use groundplan::tree::{File, Tree, TreePath};
 use groundplan::yaml::Document;
 
@@ -42,13 +42,13 @@ pub fn archives(text: &str) {
     let path = TreePath::new(text.lines().next().unwrap_or_default()).ok();
     let path = path.filter(|path| !path.is_in_record()).unwrap_or(TreePath::new("a").unwrap());
     let tree = Tree::from([(path, File::plain(text.to_owned()))]);
-    let written = archive::write(&tree, &Claims::new());
+    let written = archive::write_snapshot(&tree);
     let read = |text: String| Archive::open("", text).and_then(|archive| archive.to_tree());
     assert_eq!(read(written.replace('\n', "\r\n")).unwrap(), tree);
     assert_eq!(read(written).unwrap(), tree);
 
     if let Ok(tree) = read(format!("groundplan files, format 1\n{text}")) {
-        assert_eq!(read(archive::write(&tree, &Claims::new())).unwrap(), tree);
+        assert_eq!(read(archive::write_snapshot(&tree)).unwrap(), tree);
     }
 }
 

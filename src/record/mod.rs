@@ -1,7 +1,12 @@
 //! What a project remembers in `.groundplan/`: its inputs, and what they last rendered.
 
+mod lists;
+mod places;
+
 use std::path::Path;
 
+pub use lists::Branches;
+pub use places::Places;
 use serde::{Deserialize, Serialize};
 
 use crate::answers::Values;
@@ -10,7 +15,8 @@ use crate::layout::Layout;
 use crate::tree::TreePath;
 use crate::yaml::{self, Document};
 
-const FORMAT: u32 = 1;
+/// Format 2 only adds fields, so format 1 is read as it is.
+const FORMAT: u32 = 2;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const PROJECT_FILE: &str = "project.yaml";
 pub const RENDER_FILE: &str = "rendered.txt";
@@ -36,8 +42,16 @@ pub struct Record {
     /// The layout that a project had when groundplan first came to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<Layout>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Places::is_empty")]
+    pub moved: Places,
+    #[serde(default, skip_serializing)]
     pub answers: Values,
+    /// The lists that follow their defaults. They are written as comments.
+    #[serde(skip)]
+    pub default_lists: Values,
+    /// If git has merged branches that changed the same list, what each of them had.
+    #[serde(skip)]
+    pub branches: Branches,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,8 +79,22 @@ impl Record {
             implied: Vec::new(),
             sources: Vec::new(),
             project: None,
+            moved: Places::default(),
             answers: Values::new(),
+            default_lists: Values::new(),
+            branches: Branches::new(),
         }
+    }
+
+    /// As this groundplan would write it.
+    pub fn upgraded(self) -> Self {
+        Self { format: FORMAT, generator: VERSION.into(), ..self }
+    }
+
+    /// A newer groundplan that changes nothing else leaves the record as it is.
+    pub fn says_the_same_as(&self, old: &Self) -> bool {
+        let Self { format, generator, default_lists, .. } = self.clone();
+        *self == Self { format, generator, default_lists, ..old.clone() }
     }
 
     pub fn exists_in(root: &Path) -> bool {
@@ -79,6 +107,8 @@ impl Record {
 
     pub fn parse(document: &Document) -> Result<Self> {
         let mend = |error: Error| error.help("mend it, or restore it from version control");
+        let (text, branches) = lists::without_doubles(document.text());
+        let document = &Document::new(document.name(), &text);
         // A union merge of two changed answers leaves a key twice, which only the outline notices.
         document.outline().map_err(|mut error| {
             error.problems[0].help =
@@ -90,14 +120,20 @@ impl Record {
                 .at(document.place("format"))
                 .help(format!("upgrade groundplan; this is {VERSION}")));
         }
-        let (record, unknown) = document.parse::<Self>().map_err(mend)?;
+        let (mut record, unknown) = document.parse::<Self>().map_err(mend)?;
+        let united =
+            branches.iter().map(|(name, versions)| (name.clone(), lists::united(versions)));
+        record.answers.extend(united);
+        record.default_lists = lists::defaults(document.text());
+        record.branches = branches;
         let unknown_field =
             |path: &String| Error::new(format!("unknown field `{path}`")).at(document.place(path));
         Error::all(unknown.iter().map(unknown_field)).map_err(mend).map(|()| record)
     }
 
     pub fn text(&self) -> Result<String> {
-        let text = HEADING.to_owned() + &yaml::to_string(self)?;
+        let answers = lists::write_answers(&self.answers, &self.default_lists)?;
+        let text = format!("{HEADING}{}{answers}", yaml::to_string(self)?);
         if text.len() as u64 > crate::limits::YAML_BYTES {
             return Err(Error::new("the answers are over the limit of 1 MiB"));
         }

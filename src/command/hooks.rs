@@ -1,0 +1,74 @@
+//! What the blueprints of a command may do only with the user's trust.
+
+use std::path::Path;
+
+use super::Options;
+use crate::error::{Error, Result, listed};
+use crate::tree::TreePath;
+use crate::trust::Invocation;
+
+#[derive(Default)]
+pub struct Hooks {
+    /// What runs once the files are in place.
+    pub commands: Vec<Invocation>,
+    /// Files that git would run or read as configuration.
+    pub read_by_git: Vec<TreePath>,
+    /// Why a required command failed.
+    pub failure: Option<Error>,
+}
+
+impl Hooks {
+    /// Settles which hooks may run. `--yes` grants nothing: it only takes the prompter away.
+    pub(super) fn obtain_trust(
+        &mut self,
+        options: &Options,
+        notices: &mut Vec<String>,
+    ) -> Result<()> {
+        let asks_nothing = self.commands.is_empty() && self.read_by_git.is_empty();
+        if asks_nothing || options.trust || options.dry_run {
+            return Ok(());
+        }
+        if let Some(prompter) = options.prompter {
+            for hook in &self.commands {
+                prompter.explain(&format!("{} runs: {hook}", hook.blueprint));
+            }
+            for path in &self.read_by_git {
+                prompter.explain(&format!("git would run or read {path}"));
+            }
+            if prompter.confirm("Trust the blueprints with this?", false)? {
+                return Ok(());
+            }
+        }
+        let required = self.commands.iter().filter(|hook| !hook.optional);
+        let mut refusals: Vec<String> =
+            required.map(|hook| format!("`{}` has to run `{hook}`", hook.blueprint)).collect();
+        if !self.read_by_git.is_empty() {
+            let paths = listed(&self.read_by_git);
+            refusals.push(format!("a blueprint writes git hooks or configuration: {paths}"));
+        }
+        Error::all(refusals.into_iter().map(Error::new))
+            .map_err(|error| error.help("if you trust the blueprint, pass `--trust`"))?;
+        let skipped =
+            |hook| format!("skipped `{hook}`, which needs `--trust`; you can run it yourself");
+        notices.extend(self.commands.drain(..).map(skipped));
+        Ok(())
+    }
+
+    pub(super) fn run(&mut self, root: &Path, options: &Options, notices: &mut Vec<String>) {
+        for (index, hook) in self.commands.iter().enumerate() {
+            if let Some(show) = options.announce {
+                show(&format!("running {hook}"));
+            }
+            match hook.run(root) {
+                Ok(()) => {}
+                Err(error) if hook.optional => notices.push(format!("optional: {error}")),
+                Err(error) => {
+                    let left = listed(&self.commands[index..]);
+                    let help = format!("the files are in place; mend the cause, then run {left}");
+                    self.failure = Some(error.help(help));
+                    return;
+                }
+            }
+        }
+    }
+}
