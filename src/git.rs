@@ -1,5 +1,6 @@
 //! Running the user's own git.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -34,7 +35,42 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 pub fn is_in_repository(folder: &Path) -> bool {
-    folder.ancestors().any(|folder| folder.join(".git").exists())
+    top_of(folder).is_some()
+}
+
+/// The top of the work tree that an absolute path is in.
+pub fn top_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+pub struct Submodule {
+    pub path: String,
+    pub url: String,
+    /// False for `update = none`, which git leaves out too.
+    pub is_wanted: bool,
+}
+
+/// What the `.gitmodules` in a folder declares.
+pub fn submodules(top: &Path) -> Vec<Submodule> {
+    let file = top.join(".gitmodules");
+    if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Vec::new();
+    }
+    let listing = output(command().args(["config", "--null", "--list", "--file"]).arg(file));
+    let listing = listing.unwrap_or_default();
+    let settings: BTreeMap<&str, &str> = settings(&listing).collect();
+    let submodule = |(key, path): (&&str, &&str)| {
+        let name = key.strip_suffix(".path")?;
+        let setting = |field: &str| settings.get(&*format!("{name}.{field}")).copied();
+        let (path, url) = (path.trim_end_matches('/').to_owned(), setting("url")?.to_owned());
+        Some(Submodule { path, url, is_wanted: setting("update") != Some("none") })
+    };
+    settings.iter().filter_map(submodule).collect()
+}
+
+/// The keys and values that `git config --null` printed.
+pub fn settings(listing: &str) -> impl Iterator<Item = (&str, &str)> {
+    listing.split('\0').filter_map(|setting| setting.split_once('\n'))
 }
 
 pub fn init(folder: &Path) -> Result<()> {

@@ -20,6 +20,7 @@ mod limits;
 pub mod lines;
 pub mod manifest;
 pub mod plan;
+pub mod progress;
 pub mod prompter;
 pub mod reconcile;
 pub mod record;

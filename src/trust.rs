@@ -110,15 +110,14 @@ pub fn read_by_git<'a>(root: &Path, paths: &'a [TreePath], tree: &Tree) -> Vec<&
 
 /// The hooks folder and the included configuration files of the repository around `root`.
 fn configured_paths(root: &Path) -> Vec<PathBuf> {
-    let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+    let Some(top) = git::top_of(root) else {
         return Vec::new();
     };
     let keys = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
     let mut command = git::command();
     command.current_dir(top).args(["config", "--type=path", "--null", "--get-regexp", keys]);
     let settings = git::output(&mut command).unwrap_or_default();
-    let settings = settings.split('\0').filter_map(|setting| setting.split_once('\n'));
-    let paths = settings.map(|(key, path)| match key {
+    let paths = git::settings(&settings).map(|(key, path)| match key {
         // Husky points git at `.husky/_`, whose scripts run the files one folder up.
         "core.hookspath" => top.join(path.trim_end_matches("/_")),
         _ => top.join(".git").join(path),

@@ -13,7 +13,7 @@ pub use pull::{PullOptions, PullReport, pull};
 pub use snapshot::{CaseReport, Status, TestOptions, TestReport, test};
 pub use starter::starter;
 
-use crate::catalogue::{Catalogue, Location, SNAPSHOTS, Source, Store};
+use crate::catalogue::{Catalogue, SNAPSHOTS, Source, Store};
 use crate::error::{Error, Result};
 
 /// The blueprints being worked on, over whatever else they need.
@@ -29,7 +29,7 @@ impl Subject {
             return Err(Error::new(format!("{} is not a folder", folder.display()))
                 .help("name the folder of a blueprint, or a folder above several"));
         }
-        let source = Source::open(Location::Folder(folder.to_owned()), None)?;
+        let source = Source::in_folder(folder)?;
         let store = source.store.clone();
         let mut catalogue = Catalogue::open(&[])?;
         catalogue.add_fallback_source(source)?;

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{Store, git};
+use super::Store;
+use super::git::{self, Checkout, Remote, url};
+use super::store::{is_copier_template, is_in_blueprint};
+use crate::disk;
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,6 +15,7 @@ pub enum Location {
     /// `url` is as the user gave it and may hold a password; `Display` leaves that out.
     Git {
         url: String,
+        /// A tag, a branch, a commit or a version range.
         reference: Option<String>,
     },
 }
@@ -19,6 +23,7 @@ pub enum Location {
 #[derive(Debug)]
 pub struct Source {
     pub location: Location,
+    /// `None` if the files are those of a folder, as they are now.
     pub commit: Option<String>,
     pub store: Store,
 }
@@ -28,18 +33,19 @@ impl Location {
     pub fn parse(text: &str, base: &Path) -> Result<Self> {
         let (address, reference) = text.split_once('#').unwrap_or((text, ""));
         let reference = Some(reference.to_owned()).filter(|reference| !reference.is_empty());
-        let (whole, repository) = (base.join(text), base.join(address));
-        let is_bare = repository.join("HEAD").is_file() && repository.join("objects").is_dir();
-        if whole.is_dir() && !is_bare {
-            // A record's `../blueprints` is shown as the folder that it names.
-            Ok(Self::Folder(if base.is_absolute() { crate::disk::resolved(&whole) } else { whole }))
-        } else if is_remote(address) {
+        // A record's `../blueprints` is shown as the folder that it names.
+        let [whole, repository] = [text, address].map(|path| match base.is_absolute() {
+            true => disk::resolved(&base.join(path)),
+            false => base.join(path),
+        });
+        if whole.is_dir() && !is_bare(&repository) {
+            Ok(Self::Folder(whole))
+        } else if url::is_remote(address) {
             Ok(Self::Git { url: address.to_owned(), reference })
         } else if repository.is_dir() {
             Ok(Self::Git { url: repository.to_string_lossy().into_owned(), reference })
         } else {
-            Err(Error::new(format!("the source {} is not a folder", whole.display()))
-                .help("`--from` takes a folder of blueprints, or GIT_URL[#REF]"))
+            Err(Error::new(format!("the source {} is not a folder or a git URL", whole.display())))
         }
     }
 
@@ -53,10 +59,53 @@ impl Location {
         };
         match self {
             Self::Folder(folder) => relative(folder),
-            Self::Git { url, reference } if !is_remote(url) => {
+            Self::Git { url, .. } if url::is_remote(url) => self.to_string(),
+            Self::Git { url, reference: None } if is_bare(Path::new(url)) => {
+                relative(Path::new(url))
+            }
+            Self::Git { url, reference } => {
                 format!("{}#{}", relative(Path::new(url)), reference.as_deref().unwrap_or("HEAD"))
             }
-            Self::Git { .. } => self.to_string(),
+        }
+    }
+
+    /// The same repository at another ref. `None` for a folder that is not the top of one.
+    pub fn at(&self, reference: &str) -> Option<Self> {
+        let url = match self {
+            Self::Folder(folder) => {
+                folder.join(".git").exists().then(|| folder.to_string_lossy())?
+            }
+            Self::Git { url, .. } => url.into(),
+        };
+        Some(Self::Git { url: url.into_owned(), reference: Some(reference.to_owned()) })
+    }
+
+    fn remote(&self) -> Remote {
+        match self {
+            Self::Folder(folder) => Remote::new(&disk::resolved(folder).to_string_lossy()),
+            Self::Git { url, .. } => Remote::new(url),
+        }
+    }
+
+    /// The commit that it stands for now. `None` for a folder that is read as it is.
+    fn checkout(&self) -> Result<Option<Checkout>> {
+        let remote = self.remote();
+        // As Copier does, its templates follow their newest release unless a ref is named.
+        let newest_release = || -> Result<Option<Checkout>> {
+            let refs = remote.refs()?;
+            let tag = refs.releases().pop().map(|release| format!("refs/tags/{}", release.tag));
+            tag.map(|tag| remote.checkout(&tag)).transpose()
+        };
+        match self {
+            Self::Git { reference: Some(reference), .. } => remote.checkout(reference).map(Some),
+            Self::Git { reference: None, .. } => match remote.checkout("HEAD")? {
+                head if is_copier_template(&head.folder) => Ok(newest_release()?.or(Some(head))),
+                head => Ok(Some(head)),
+            },
+            Self::Folder(top) if is_copier_template(top) && top.join(".git").exists() => {
+                newest_release()
+            }
+            Self::Folder(_) => Ok(None),
         }
     }
 }
@@ -66,7 +115,7 @@ impl fmt::Display for Location {
         match self {
             Self::Folder(folder) => write!(formatter, "{}", folder.display()),
             Self::Git { url, reference } => {
-                formatter.write_str(&without_secret(url))?;
+                formatter.write_str(&url::without_secret(url))?;
                 reference.iter().try_for_each(|reference| write!(formatter, "#{reference}"))
             }
         }
@@ -76,31 +125,75 @@ impl fmt::Display for Location {
 impl Source {
     /// A git source is opened at `pinned`, or else at what its reference names now.
     pub fn open(location: Location, pinned: Option<&str>) -> Result<Self> {
-        let (folder, commit) = match &location {
-            Location::Folder(folder) => (folder.clone(), None),
-            Location::Git { url, reference } => {
-                let (folder, commit) = git::checkout(url, reference.as_deref(), pinned)
-                    .map_err(|error| error.context(format!("cannot fetch {location}")))?;
-                (folder, Some(commit))
-            }
+        let checkout = match pinned {
+            Some(commit) if git::is_commit(commit) => location.remote().checkout(commit).map(Some),
+            Some(other) => Err(Error::new(format!("`{other}` is not a commit"))),
+            None => location.checkout(),
         };
-        Ok(Self { location, commit, store: Store::at(&folder) })
+        let checkout =
+            checkout.map_err(|error| error.context(format!("cannot fetch {location}")))?;
+        match (checkout, &location) {
+            (Some(Checkout { folder, commit }), _) => {
+                Ok(Self { location, commit: Some(commit), store: Store::at(&folder) })
+            }
+            (None, Location::Folder(folder)) => Self::in_folder(folder),
+            (None, Location::Git { .. }) => unreachable!("a git source always has a commit"),
+        }
+    }
+
+    /// A folder's files as they are now, whatever git knows of them.
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        check_submodules(folder)?;
+        Ok(Self {
+            location: Location::Folder(folder.into()),
+            commit: None,
+            store: Store::at(folder),
+        })
+    }
+
+    /// The URL or folder that git can be pointed at, with no ref and no password.
+    pub fn address(&self) -> String {
+        self.location.remote().shown()
+    }
+
+    /// What `git describe --tags --always` says of its commit.
+    pub fn describe(&self) -> Result<Option<String>> {
+        let described = self.commit.as_ref().map(|commit| self.location.remote().describe(commit));
+        described
+            .transpose()
+            .map_err(|error| error.context(format!("cannot fetch {}", self.location)))
+    }
+
+    /// The release tag of one of its commits, if this command has seen its tags.
+    pub fn tag_of(&self, commit: &str) -> Option<String> {
+        Some(self.location.remote().known_refs()?.release_at(commit)?.tag.to_owned())
+    }
+
+    /// The newest release, if this command has seen one past the tag or range that it follows.
+    pub fn newer_release(&self) -> Option<String> {
+        let Location::Git { reference: Some(reference), .. } = &self.location else { return None };
+        Some(self.location.remote().known_refs()?.release_beyond(reference)?.tag.to_owned())
     }
 }
 
-/// git's own rule: a colon before any slash, unless it follows a drive letter.
-fn is_remote(address: &str) -> bool {
-    address.find([':', '/']).is_some_and(|at| at > 1 && address[at..].starts_with(':'))
+fn is_bare(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }
 
-/// Over HTTP a user name alone is usually a token, so that goes too.
-pub(super) fn without_secret(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.split('/').next().unwrap_or(rest);
-    let Some((login, _)) = authority.rsplit_once('@') else { return url.to_owned() };
-    let after_login = &rest[login.len() + 1..];
-    if scheme.starts_with("http") {
-        return format!("{scheme}://{after_login}");
+/// A clone leaves submodules as empty folders, and a project would lack their files.
+fn check_submodules(folder: &Path) -> Result<()> {
+    let folder = disk::resolved(folder);
+    let Some(top) = crate::git::top_of(&folder) else { return Ok(()) };
+    for module in crate::git::submodules(top).iter().filter(|module| module.is_wanted) {
+        let path = top.join(&module.path);
+        let is_empty = path.read_dir().is_ok_and(|mut inside| inside.next().is_none());
+        if is_empty && is_in_blueprint(&folder, &path) {
+            return Err(Error::new(format!("the submodule {} is not checked out", path.display()))
+                .help(format!(
+                    "run `git submodule update --init --recursive` in {}",
+                    top.display()
+                )));
+        }
     }
-    format!("{scheme}://{}@{after_login}", login.split(':').next().unwrap_or(login))
+    Ok(())
 }

@@ -39,7 +39,7 @@ impl Store {
         let templates = folder.join("templates");
         let is_real_folder = fs::symlink_metadata(&templates).is_ok_and(|found| found.is_dir());
         let nested = Self::Disk(templates.into());
-        if is_real_folder && !folder.join(FILE_NAME).exists() && nested.blueprints().is_ok() {
+        if is_real_folder && !is_blueprint(folder) && nested.blueprints().is_ok() {
             return nested;
         }
         Self::Disk(folder.into())
@@ -229,6 +229,24 @@ fn is_litter(name: &str) -> bool {
         || name.starts_with("._")
         || name.starts_with(".#")
         || (name.starts_with('#') && name.ends_with('#'))
+}
+
+/// Whether a folder is one blueprint, in our format or another tool's.
+fn is_blueprint(folder: &Path) -> bool {
+    [FILE_NAME, "copier.yml", "copier.yaml", "cookiecutter.json"]
+        .iter()
+        .any(|name| folder.join(name).is_file())
+}
+
+pub(super) fn is_copier_template(folder: &Path) -> bool {
+    ["copier.yml", "copier.yaml"].iter().any(|name| folder.join(name).is_file())
+        && !folder.join(FILE_NAME).exists()
+}
+
+/// Whether a blueprint of the source in `folder` could read `path`.
+pub(super) fn is_in_blueprint(folder: &Path, path: &Path) -> bool {
+    let mut inside = path.ancestors().take_while(|above| above.starts_with(folder));
+    inside.any(|above| is_blueprint(above) || above.ends_with(template::PARTIALS))
 }
 
 fn embedded(path: &str) -> Option<File> {

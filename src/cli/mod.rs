@@ -6,6 +6,7 @@ mod catalogue;
 mod diff;
 mod outcome;
 mod output;
+mod status;
 mod terminal;
 
 use std::io::IsTerminal;
@@ -34,6 +35,7 @@ pub fn run() -> ExitCode {
     // If the threads cannot start, rayon falls back on its own.
     let _ =
         rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
+    status::show_at_terminal();
     let status = dispatch(&cli).unwrap_or_else(|error| {
         output::error(&error);
         match error.kind {
@@ -106,6 +108,7 @@ fn exit_cleanly_on_signals(asks: bool) {
     // Without the handler a signal is just a crash, which the next command recovers from.
     let _ = ctrlc::set_handler(move || {
         let _whole = groundplan::commit::pause();
+        let _hidden = status::hide();
         if asks {
             terminal::restore();
         }

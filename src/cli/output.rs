@@ -48,6 +48,7 @@ pub fn labelled(label: &str, text: &str) {
 }
 
 pub fn aside(text: &str) {
+    let _hidden = super::status::hide();
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 

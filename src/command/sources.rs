@@ -22,8 +22,7 @@ pub fn catalogue(named: &[String], record: &Record, root: &Path, pins: Pins) -> 
         }
         let pinned = commit.as_deref().filter(|_| pins == Pins::Keep);
         let moved = |error: Error| {
-            let mut error = error.context(format!("the project's source `{from}`"));
-            error.problems.iter_mut().for_each(|problem| problem.help = None);
+            let error = error.context(format!("the project's source `{from}`"));
             error.help("if it has moved, run `groundplan update --from NEW_PLACE`")
         };
         let source = Location::parse(from, root).and_then(|at| Source::open(at, pinned));

@@ -136,3 +136,92 @@ fn a_source_that_is_empty_ambiguous_or_unused_says_so() {
     sandbox.copy(sandbox.path("bp/plain"), "bp/twin");
     sandbox.refuses("list --from bp", &["has the id `plain` too"]);
 }
+
+fn tag(sandbox: &Sandbox, version: &str) {
+    release(sandbox, version);
+    sandbox.git("bp", &format!("tag --annotate {version} --message release"));
+}
+
+#[test]
+fn a_range_follows_its_newest_release() {
+    let (sandbox, url) = repository();
+    for version in ["v1.2.0", "1.10", "v1.9.1", "v1.11.0-rc.1", "v1.11.0-1", "v2.0.0", "nightly"] {
+        tag(&sandbox, version);
+    }
+    sandbox.git("bp", "branch 2.x");
+    let followed = [
+        ("^1", "1.10"),
+        ("~1.9", "v1.9.1"),
+        ("1.x", "1.10"),
+        (">=1.2, <1.10", "v1.9.1"),
+        ("^v2", "v2.0.0"),
+        ("*", "v2.0.0"),
+        ("2.x", "nightly"),
+    ];
+    for (index, (range, version)) in followed.iter().enumerate() {
+        sandbox.ok(&format!("new app{index} --from '{url}#{range}' --with text"));
+        assert_eq!(sandbox.read(&format!("app{index}/version")), *version, "{range}");
+    }
+    tag(&sandbox, "v1.12.0");
+    sandbox.ok("-C app0 update");
+    assert_eq!(sandbox.read("app0/version"), "v1.12.0");
+    sandbox.refuses(&format!("new app --from {url}#^3"), &["no tag is in the range", "`v2.0.0`"]);
+    sandbox.refuses(&format!("new app --from {url}#^two"), &["not a version range"]);
+    sandbox.refuses(&format!("new app --from {url}#v2"), &["no tag, branch or commit `v2`"]);
+}
+
+#[test]
+fn gh_is_short_for_github() {
+    let (sandbox, url) = repository();
+    let instead = format!("[url \"{url}\"]\ninsteadOf = https://github.com/acme/blueprints\n");
+    sandbox.write("../home/.gitconfig", instead);
+    // Were the address wrong, git would refuse it and not go out to the network.
+    sandbox.git("bp", "config --global protocol.https.allow never");
+    sandbox.ok("new app --from gh:acme/blueprints#main --with text");
+    release(&sandbox, "2");
+    sandbox.ok("-C app update");
+    assert_eq!(sandbox.read("app/version"), "2");
+}
+
+#[test]
+fn submodules_arrive_at_their_pinned_commits() {
+    let (sandbox, url) = repository();
+    let add = |folder: &str, line: &str| {
+        sandbox.git(folder, &format!("-c protocol.file.allow=always submodule add {line}"));
+        sandbox.commit(folder);
+    };
+    for name in ["inner", "shared"] {
+        sandbox.write(&format!("{name}/{name}.txt"), "{{ solutionName }}");
+        sandbox.commit(name);
+    }
+    add("shared", &format!("{} deep", sandbox.path("inner").display()));
+    add("bp", "../shared text/files/shared");
+    sandbox.write("shared/shared.txt", "later");
+    sandbox.commit("shared");
+    sandbox.ok(&format!("new app --from {url} --with text"));
+    assert_eq!(sandbox.read("app/shared/shared.txt"), "app");
+    assert_eq!(sandbox.read("app/shared/deep/inner.txt"), "app");
+
+    sandbox.git("", "clone bp clone");
+    sandbox.refuses("new other --from clone --with text", &["git submodule update --init"]);
+    sandbox.delete("../home");
+    sandbox.delete("shared");
+    sandbox.refuses(&format!("new other --from {url} --with text"), &["`text/files/shared`"]);
+}
+
+#[test]
+fn a_remote_source_cannot_take_a_local_repository_for_a_submodule() {
+    let (sandbox, _) = repository();
+    sandbox.write("private/key", "private");
+    sandbox.commit("private");
+    let private = sandbox.path("private").display().to_string();
+    sandbox
+        .git("bp", &format!("-c protocol.file.allow=always submodule add {private} text/files/p"));
+    sandbox.commit("bp");
+    let local = sandbox.path("bp").display().to_string();
+    sandbox.write(
+        "../home/.gitconfig",
+        format!("[url \"{local}\"]\ninsteadOf = ssh://bp.invalid/bp\n"),
+    );
+    sandbox.refuses("new app --from ssh://bp.invalid/bp --with text", &["'file' not allowed"]);
+}

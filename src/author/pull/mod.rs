@@ -13,7 +13,7 @@ use origin::{Obstacle, Origin};
 use serde::Serialize;
 
 use crate::answers::Given;
-use crate::catalogue::{Catalogue, Location};
+use crate::catalogue::Catalogue;
 use crate::command::{self, Edited, Inputs, Pins};
 use crate::commit::Project;
 use crate::error::{Error, Result};
@@ -240,8 +240,7 @@ impl Pull<'_> {
     }
 
     fn is_in_folder(&self, origin: &Origin) -> bool {
-        let location = origin.entry.source.map(|index| &self.catalogue.sources[index].location);
-        matches!(location, Some(Location::Folder(_)))
+        origin.entry.source.is_some_and(|index| self.catalogue.sources[index].commit.is_none())
     }
 
     fn take(&mut self, path: &TreePath, origin: &Origin, template: File) -> Result<()> {
