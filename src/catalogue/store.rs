@@ -39,7 +39,7 @@ impl Store {
         let templates = folder.join("templates");
         let is_real_folder = fs::symlink_metadata(&templates).is_ok_and(|found| found.is_dir());
         let nested = Self::Disk(templates.into());
-        if is_real_folder && !folder.join(FILE_NAME).exists() && nested.blueprints().is_ok() {
+        if is_real_folder && !is_blueprint(folder) && nested.blueprints().is_ok() {
             return nested;
         }
         Self::Disk(folder.into())
@@ -108,6 +108,14 @@ impl Folder {
         }
     }
 
+    /// The folder of its source, and the path of one of its files from there.
+    pub fn on_disk(&self, path: &str) -> Result<(PathBuf, TreePath)> {
+        match &self.store {
+            Store::BuiltIn => Err(Error::new(format!("{} is not on disk", self.display(path)))),
+            Store::Disk(root) => Ok((root.to_path_buf(), TreePath::new(&self.in_store(path))?)),
+        }
+    }
+
     pub fn document(&self) -> Result<Document> {
         match &self.store {
             Store::Disk(root) => Document::read(&self.confined(root, FILE_NAME)?),
@@ -119,6 +127,8 @@ impl Folder {
     }
 
     /// The files and links at or below `top`, a name in the blueprint's folder. Empty means all.
+    ///
+    /// An empty folder is listed too, with a `/` at its end. Litter is left out.
     pub fn list(&self, top: &str) -> Result<Vec<String>> {
         let start = self.in_store(top);
         let hidden = start.len() - top.len();
@@ -134,10 +144,15 @@ impl Folder {
         }
         let start = self.confined(root, top)?;
         let mut paths = Vec::new();
-        for entry in WalkDir::new(&start).into_iter().filter_entry(|at| at.file_name() != ".git") {
+        let is_wanted = |at: &walkdir::DirEntry| {
+            at.depth() == 0 || !is_litter(&at.file_name().to_string_lossy())
+        };
+        for entry in WalkDir::new(&start).into_iter().filter_entry(is_wanted) {
             let entry = entry.doing("read", &start)?;
-            if !entry.path().eq(&start) && !entry.file_type().is_dir() || start.is_file() {
-                paths.push(relative(entry.path(), root)?.split_off(hidden));
+            if entry.depth() > 0 || start.is_file() {
+                let path = relative(entry.path(), root)?.split_off(hidden);
+                paths.pop_if(|last: &mut String| last.ends_with('/') && path.starts_with(&*last));
+                paths.push(if entry.file_type().is_dir() { path + "/" } else { path });
             }
             if paths.len() > limits::FILES {
                 return Err(Error::io("read", &start, "it is over the limit of 100,000 files"));
@@ -202,6 +217,36 @@ impl Folder {
         Error::new(format!("{} leads out of its blueprint", self.display(path)))
             .help("a blueprint reads only its own folder and its source's `partials/`")
     }
+}
+
+/// What git, editors, Python and file managers leave lying about.
+fn is_litter(name: &str) -> bool {
+    let is_swap =
+        name.starts_with('.') && [".swp", ".swo", ".swx"].iter().any(|end| name.ends_with(end));
+    matches!(name, ".git" | ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__pycache__")
+        || is_swap
+        || name.ends_with('~')
+        || name.starts_with("._")
+        || name.starts_with(".#")
+        || (name.starts_with('#') && name.ends_with('#'))
+}
+
+/// Whether a folder is one blueprint, in our format or another tool's.
+fn is_blueprint(folder: &Path) -> bool {
+    [FILE_NAME, "copier.yml", "copier.yaml", "cookiecutter.json"]
+        .iter()
+        .any(|name| folder.join(name).is_file())
+}
+
+pub(super) fn is_copier_template(folder: &Path) -> bool {
+    ["copier.yml", "copier.yaml"].iter().any(|name| folder.join(name).is_file())
+        && !folder.join(FILE_NAME).exists()
+}
+
+/// Whether a blueprint of the source in `folder` could read `path`.
+pub(super) fn is_in_blueprint(folder: &Path, path: &Path) -> bool {
+    let mut inside = path.ancestors().take_while(|above| above.starts_with(folder));
+    inside.any(|above| is_blueprint(above) || above.ends_with(template::PARTIALS))
 }
 
 fn embedded(path: &str) -> Option<File> {

@@ -3,8 +3,10 @@
 mod args;
 mod authoring;
 mod catalogue;
+mod diff;
 mod outcome;
 mod output;
+mod status;
 mod terminal;
 
 use std::io::IsTerminal;
@@ -33,6 +35,7 @@ pub fn run() -> ExitCode {
     // If the threads cannot start, rayon falls back on its own.
     let _ =
         rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
+    status::show_at_terminal();
     let status = dispatch(&cli).unwrap_or_else(|error| {
         output::error(&error);
         match error.kind {
@@ -67,6 +70,12 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         }
         Command::Remove { words, shared } => (Edit::Remove { words: words.clone() }, shared, false),
         Command::Update { check, shared } => (Edit::Update, shared, *check),
+        Command::Diff { name_only } => return diff::run(cli, *name_only),
+        Command::Move { old, new, dry_run, diff } => {
+            exit_cleanly_on_signals(false);
+            let view = View { json: cli.json, diff: *diff, dry_run: *dry_run, started_in: None };
+            return view.show(command::relocate(old, new, *dry_run)?, false);
+        }
         Command::List => return catalogue::list(cli),
         Command::Show { id } => return catalogue::show(cli, id),
         Command::Blueprint(command) => return authoring::run(cli, command),
@@ -99,6 +108,7 @@ fn exit_cleanly_on_signals(asks: bool) {
     // Without the handler a signal is just a crash, which the next command recovers from.
     let _ = ctrlc::set_handler(move || {
         let _whole = groundplan::commit::pause();
+        let _hidden = status::hide();
         if asks {
             terminal::restore();
         }

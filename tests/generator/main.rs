@@ -4,14 +4,17 @@
 mod add_and_remove;
 mod answers;
 mod authoring;
+mod branches;
 mod built_in;
 mod hooks;
 mod imports;
 mod limits;
 mod manifests;
+mod moves;
 mod new;
 mod parsers;
 mod properties;
+mod pull;
 mod recovery;
 mod rendering;
 mod resolving;
