@@ -1,7 +1,7 @@
 id: agentic-tool-loop
 kind: architecture
 name: Agentic tool loop
-description: One agent that calls tools in a loop, under a hard token ceiling
+description: One agent that calls tools in a loop, under a hard ceiling in tokens and dollars
 tags: [agents, llm]
 stacks: [rust, python, typescript, node]
 requires: [boundaries]
@@ -16,12 +16,21 @@ variables:
     choices:
       - { value: anthropic, label: Anthropic Messages }
       - { value: openai, label: OpenAI or any Chat Completions server }
+      - { value: openai-responses, label: Another server that speaks OpenAI's Responses }
+  - name: model
+    prompt: Model
+    help: Leave it empty for the provider's default. A setting changes it at run time.
+    required: false
+    default: ""
+    pattern: "[A-Za-z0-9._:/@+-]*"
   - name: agentRole
+    advanced: true
     prompt: Role of the single agent
     help: Names its model and key settings, and its lines in the trace.
     default: agent
     pattern: "[A-Za-z][A-Za-z0-9_-]{0,31}"
   - name: maxTurns
+    advanced: true
     prompt: Turns per run
     help: The single agent stops after this many model turns.
     type: number
@@ -29,6 +38,7 @@ variables:
     min: 1
     max: 1000
   - name: maxTotalTokens
+    advanced: true
     prompt: Tokens per run
     help: The single agent's ceiling, for input and output together.
     type: number
@@ -36,13 +46,15 @@ variables:
     min: 1000
     max: 1000000000
   - name: maxOutputTokens
+    advanced: true
     prompt: Output tokens per turn
     help: The longest reply, thinking included.
     type: number
-    default: 4096
+    default: 16384
     min: 16
     max: 1000000
   - name: toolTimeoutSeconds
+    advanced: true
     prompt: Seconds per tool call
     help: A slower call goes back to the model as an error.
     type: number
@@ -50,6 +62,7 @@ variables:
     min: 1
     max: 86400
   - name: sandboxMode
+    advanced: true
     prompt: Tools that write
     help: What happens when the model calls a tool that changes something.
     type: select
@@ -57,6 +70,7 @@ variables:
     choices:
       - { value: deny, label: Refuse the call }
       - { value: dry-run, label: Trace the call but do not run it }
+      - { value: ask, label: Ask a person }
       - { value: allow, label: Run the call }
   - name: tools
     prompt: Tools of your own
@@ -93,11 +107,12 @@ reserved:
     why: would be a module inside one of its own name, which Clippy refuses
   - variable: tools
     names: [current-time, index, list-files, mcp, read-file, registry, search-files, spec, submit-plan,
-            submit-report, tests, types, write-note]
+            submit-report, submit-result, tests, types, write-note]
     why: is taken by the tool loop
 
 files:
   - { from: "files/**" }
+  - { from: files/models.json, render: false }
   - { from: "files/{.gitignore,.env.example}", onConflict: append }
 
   - { when: "stack == 'rust'", root: rust, from: "rust/**" }

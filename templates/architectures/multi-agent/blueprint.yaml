@@ -26,6 +26,7 @@ variables:
     min: 1000
     max: 1000000000
   - name: workerName
+    advanced: true
     prompt: Name of the first worker
     help: Add more later with `groundplan add worker NAME`.
     default: research

@@ -1,90 +1,50 @@
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::agent::ledger::{Ledger, Usage};
-use crate::agent::model::{ModelError, Reply, Retry};
-use crate::agent::{Outcome, Status};
-use crate::script::{self, Script};
+use crate::agent::model::{ModelError, Retry, Scripted};
+use crate::agent::money::Usd;
+use crate::agent::runtime::open_store;
+use crate::agent::{Env, Status};
+use crate::support::*;
 
-fn input(input_tokens: u64) -> Usage {
-    Usage {
-        input_tokens,
-        output_tokens: 0,
+/// A dollar for a million tokens, of any kind.
+fn with_prices(env: Env, folder: &tempfile::TempDir) -> Env {
+    let file = folder.path().join("prices.json");
+    std::fs::write(&file, r#"{"test-model": {"input": 1, "output": 1}}"#).unwrap();
+    env.with("AGENT_MODEL_DEFAULT", "test-model").with("AGENT_MODELS", file.display())
+}
+
+#[tokio::test]
+async fn the_model_is_warned_before_the_tokens_run_out() {
+    let (env, _folder) = with_long_file(settings().with("AGENT_MAX_TOTAL_TOKENS", 40_000));
+    let outcome = answer(parts(&env, &reader())).await;
+    assert_eq!(outcome.status, Status::Partial);
+    assert!((20_000..=40_000).contains(&outcome.tokens_spent));
+}
+
+#[tokio::test]
+async fn an_attempt_of_unknown_cost_is_charged_its_worst_case() {
+    let model = Scripted::answering(|_| Err(ModelError::costly("cut", Retry::Never)));
+    let outcome = answer(parts(&settings(), &model)).await;
+    assert_eq!(outcome.status, Status::Failed);
+    assert!(outcome.tokens_spent > model.requests()[0].allowance);
+}
+
+#[tokio::test]
+async fn runs_share_a_days_limit_until_midnight() {
+    let (env, folder) = with_long_file(settings().with("AGENT_DAY_LIMIT_USD", 0.05));
+    let store = folder.path().join("runs.sqlite3");
+    let parts = parts(&with_prices(env, &folder).with("AGENT_STORE", store.display()), &reader());
+
+    let mut spent = 0;
+    for _ in 0..3 {
+        spent += answer(parts.clone()).await.cost_usd.unwrap().0;
     }
-}
+    assert!((Usd::from(0.04)..=Usd::from(0.05)).contains(&Usd(spent)));
+    let refused = answer(parts.clone()).await;
+    assert_eq!(refused.status, Status::BudgetExceeded);
+    assert!(refused.error.unwrap().contains("AGENT_DAY_LIMIT_USD"));
 
-async fn answer_within(budget: u64, script: &Arc<Script>) -> Outcome {
-    let (env, _folder) = script::with_long_file(script::settings());
-    crate::answer(env.with("AGENT_MAX_TOTAL_TOKENS", budget), script).await
-}
-
-#[test]
-fn a_reservation_blocks_others_until_it_is_settled() {
-    let ledger = Ledger::new(100);
-    let (sender, observed) = std::sync::mpsc::channel();
-    ledger.observe(move |tokens| sender.send(tokens).unwrap());
-    let first = ledger.reserve(input(70)).unwrap();
-    assert!(ledger.reserve(input(31)).is_none());
-    first.settle(input(10));
-    drop(ledger.reserve(input(31)).unwrap());
-    assert_eq!(ledger.left(), 59, "unknown cost is charged in full");
-    assert_eq!(Vec::from_iter(observed.try_iter()), [70, 10, 41, 41]);
-}
-
-#[test]
-fn a_share_gives_back_what_it_did_not_spend() {
-    let ledger = Ledger::new(100);
-    let share = ledger.share(60);
-    assert_eq!(ledger.left(), 40);
-    share.reserve(input(50)).unwrap().settle(input(20));
-    drop(share);
-    assert_eq!((ledger.left(), ledger.spent().total()), (80, 20));
-}
-
-#[tokio::test]
-async fn an_agent_that_never_stops_uses_most_of_its_budget_and_no_more() {
-    for budget in [20_000, 33_333, 90_000] {
-        let script = Script::new(|_| Ok(script::read_long_file()));
-        let outcome = answer_within(budget, &script).await;
-        assert_eq!(outcome.status, Status::BudgetExceeded);
-        assert!((budget / 2..=budget).contains(&outcome.tokens_spent));
-    }
-}
-
-#[tokio::test]
-async fn an_agent_is_warned_in_time_to_answer() {
-    let script = Script::new(|request| match script::was_warned(request) {
-        true => Ok(Reply::saying("At noon.")),
-        false => Ok(script::read_long_file()),
-    });
-    assert_eq!(answer_within(30_000, &script).await.answer, "At noon.");
-}
-
-#[tokio::test]
-async fn a_refusal_is_free_and_a_lost_attempt_is_not() {
-    for is_free in [true, false] {
-        let error = ModelError {
-            is_free,
-            retry: Retry::After(Duration::ZERO),
-            ..script::refusal()
-        };
-        let script = Script::new(move |_| Err(error.clone()));
-        let outcome = answer_within(200_000, &script).await;
-        assert_eq!(outcome.status, Status::Failed);
-        assert_eq!(script.requests().len(), 3);
-        assert_eq!(outcome.tokens_spent == 0, is_free);
-    }
-}
-
-#[tokio::test]
-async fn a_bill_above_its_reservation_ends_the_run() {
-    let script = Script::new(|_| {
-        let mut reply = script::read_long_file();
-        reply.usage = Some(input(90_000));
-        Ok(reply)
-    });
-    let outcome = answer_within(200_000, &script).await;
-    assert_eq!(outcome.status, Status::BudgetExceeded);
-    assert_eq!(outcome.tokens_spent, 90_000);
-    assert!(outcome.error.unwrap().contains("billed"));
+    let day = Duration::from_secs(24 * 60 * 60);
+    open_store(&parts).unwrap().advance_clock(day).await.unwrap();
+    assert_eq!(answer(parts).await.answer, "At noon.");
 }

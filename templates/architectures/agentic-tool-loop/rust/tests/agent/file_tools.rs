@@ -3,9 +3,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::agent::toolbox::{CallResult, Toolbox};
-use crate::agent::tools::{self, ToolCall};
-use crate::agent::{Config, Env, Run};
+use crate::agent::model::Reply;
+use crate::support::*;
+
+/// The text of a result, or of an error.
+type CallResult = Result<String, String>;
 
 /// A workspace in which `docs/open.md` is visible and every other file is not.
 struct Fixture {
@@ -22,6 +24,7 @@ impl Fixture {
             ("docs/.gitignore", "draft.md\n"),
             ("docs/draft.md", "secret"),
             (".env", "secret"),
+            ("id_rsa", "secret"),
             ("build/log.txt", "secret"),
             ("../.gitignore", "/workspace/build/\n!.env\n"),
             ("../outside.txt", "secret"),
@@ -37,11 +40,12 @@ impl Fixture {
     }
 
     async fn call(&self, name: &str, arguments: serde_json::Value) -> CallResult {
-        let env = Env::default().with("AGENT_WORKSPACE", self.root.display());
-        let config = Config::from_env(&env.with("AGENT_SANDBOX_MODE", "allow")).unwrap();
-        let toolbox = Toolbox::new(&config, tools::registered());
-        let (calls, run) = ([ToolCall::new("id", name, arguments)], Run::new(0));
-        toolbox.call_all(&calls, &run).await.unwrap().remove(0)
+        let model = in_order([Reply::calling([(name, arguments)]), Reply::saying("Done.")]);
+        let mut parts = parts(&settings().with("AGENT_WORKSPACE", self.root.display()), &model);
+        parts.unseen_files.push("!.github".to_owned());
+        answer(parts).await;
+        let result = model.requests()[1].results().next().unwrap().clone();
+        if result.is_error { Err(result.text) } else { Ok(result.text) }
     }
 
     async fn read(&self, path: &str) -> CallResult {
@@ -58,10 +62,10 @@ impl Fixture {
 async fn hidden_ignored_and_outside_files_are_out_of_sight() {
     let files = Fixture::new();
     let listed = files.call("list_files", json!({})).await.unwrap();
-    assert_eq!(listed.text, "docs/open.md");
+    assert_eq!(listed, "docs/open.md");
     let query = json!({ "query": "secret" });
     let found = files.call("search_files", query).await.unwrap();
-    assert_eq!(found.text, "docs/open.md:2: The SECRET is out.");
+    assert_eq!(found, "docs/open.md:2: The SECRET is out.");
     for path in ["docs/draft.md", ".env", "build/log.txt", "../outside.txt"] {
         assert!(files.read(path).await.is_err(), "{path}");
     }
@@ -74,6 +78,14 @@ async fn an_ignore_file_above_the_repository_does_not_hold() {
     fs::create_dir(files.root.join(".git")).unwrap();
     assert!(files.read("docs/open.md").await.is_ok());
     assert!(files.read("docs/draft.md").await.is_err());
+}
+
+#[tokio::test]
+async fn a_hidden_folder_can_be_shown() {
+    let files = Fixture::new();
+    fs::create_dir(files.root.join(".github")).unwrap();
+    fs::write(files.root.join(".github/ci.yml"), "on: push").unwrap();
+    assert_eq!(files.read(".github/ci.yml").await.unwrap(), "on: push");
 }
 
 #[cfg(unix)]
@@ -93,7 +105,7 @@ async fn a_long_file_is_read_in_pages() {
     let lines: Vec<String> = (1..=50_000).map(|line| format!("line {line}")).collect();
     fs::write(files.root.join("long.txt"), lines.join("\n")).unwrap();
     let arguments = json!({ "path": "long.txt", "start_line": 40_000 });
-    let page = files.call("read_file", arguments).await.unwrap().text;
+    let page = files.call("read_file", arguments).await.unwrap();
     assert!(page.starts_with("line 40000\n"));
     assert!(page.contains("go on with start_line 40"));
 }
@@ -104,5 +116,5 @@ async fn a_note_is_new_and_stays_under_notes() {
     assert!(files.note("idea.md", "first").await.is_ok());
     assert!(files.note("idea.md", "second").await.is_err());
     assert!(files.note("../idea.md", "third").await.is_err());
-    assert_eq!(files.read("notes/idea.md").await.unwrap().text, "first");
+    assert_eq!(files.read("notes/idea.md").await.unwrap(), "first");
 }

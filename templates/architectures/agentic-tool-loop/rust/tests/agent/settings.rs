@@ -1,52 +1,29 @@
-use crate::agent::{self, Agent, Config, Env};
+use crate::agent::endpoints::Endpoint;
+use crate::agent::{Agent, Config, Env};
+use crate::support::*;
 
 #[test]
-fn a_bad_value_is_an_error_that_names_its_variable() {
-    for (setting, value) in [
-        ("AGENT_MAX_TURNS", "0"),
-        ("AGENT_MAX_TOTAL_TOKENS", "many"),
-        ("AGENT_MAX_OUTPUT_TOKENS", ""),
-        ("AGENT_TOOL_TIMEOUT_SECONDS", "-1"),
-        ("AGENT_SANDBOX_MODE", "yes"),
-        ("AGENT_WORKSPACE", "no/such/folder"),
-    ] {
-        let env = Env::default().with(setting, value);
-        let error = Config::from_env(&env).err().unwrap().to_string();
-        assert!(error.contains(&agent::config::variable(setting)));
+fn a_bad_value_names_its_variable() {
+    for value in ["0", "-1", "many", ""] {
+        let error = Config::from_env(&settings().with("AGENT_MAX_TURNS", value)).err();
+        assert!(error.unwrap().to_string().contains("AGENT_MAX_TURNS"));
     }
 }
 
 #[test]
-fn without_a_key_the_error_names_the_variable_and_the_way_out() {
-    let env = crate::script::settings().with("AGENT_PROVIDER", "openai");
-    let config = Config::from_env(&env).unwrap();
-    let error = Agent::connect(config, false).err().unwrap().to_string();
-    assert!(error.contains("OPENAI_API_KEY") && error.contains("--offline"));
+fn a_misspelt_setting_names_the_nearest() {
+    let parts = parts(&settings().with("AGENT_MAX_TURN", 3), &in_order([]));
+    let error = Agent::new(parts).err().unwrap().to_string();
+    assert!(error.ends_with("AGENT_MAX_TURNS?"), "{error}");
 }
 
 #[test]
-fn a_role_has_its_own_model_and_key_or_the_default() -> anyhow::Result<()> {
+fn a_key_goes_only_to_the_server_that_it_was_set_for() {
     let env = Env::default()
-        .with("AGENT_MODEL_DEFAULT", "small")
-        .with("AGENT_MODEL_DEEP_THINKER", "large")
         .with("AGENT_API_KEY_DEFAULT", "shared")
-        .with("AGENT_API_KEY_DEEP_THINKER", "own");
-    let config = Config::from_env(&env)?;
-    assert_eq!(config.model("deep-thinker")?, "large");
-    assert_eq!(config.api_key("deep-thinker")?, Some("own"));
-    assert_eq!(config.model("other")?, "small");
-    assert_eq!(config.api_key("other")?, Some("shared"));
-    Ok(())
-}
-
-#[test]
-fn an_env_file_is_read_as_written_and_yields_to_the_environment() -> anyhow::Result<()> {
-    let file = tempfile::NamedTempFile::new()?;
-    let text = "\u{feff}# Keys\r\nexport TEST_QUOTED=\"a$b # c\"\r\nTEST_BARE=d # e\r\nPATH=f";
-    std::fs::write(&file, text)?;
-    let env = Env::load(Some(file.path()))?;
-    assert_eq!(env.non_empty("TEST_QUOTED"), Some("a$b # c"));
-    assert_eq!(env.non_empty("TEST_BARE"), Some("d"));
-    assert_ne!(env.non_empty("PATH"), Some("f"));
-    Ok(())
+        .with("AGENT_BASE_URL_LOCAL", "http://127.0.0.1:8000");
+    let config = Config::from_env(&env).unwrap();
+    let key_of = |role| Endpoint::of(&config, role).unwrap().key;
+    assert_eq!(key_of("hosted").as_deref(), Some("shared"));
+    assert_eq!(key_of("local"), None);
 }

@@ -1,10 +1,13 @@
 //! A team: a lead plans, workers with separate contexts report, and the lead writes the answer.
 //!
-//! Start reading at `orchestrator/lead.rs`. The page in `docs/architecture/` has the rules.
+//! `config`, `prompts` and `workers/` are yours. To read the machinery, start at
+//! `orchestrator/lead.rs`. The page in `docs/architecture/` has the rules.
 
 pub mod config;
+pub mod constants;
 pub mod contracts;
 pub mod orchestrator;
+pub mod prompts;
 pub mod runtime;
 mod workers; // workers-only-via-fanout: call run_lead
 

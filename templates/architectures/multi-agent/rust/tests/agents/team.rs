@@ -1,111 +1,73 @@
-use serde_json::json;
+use crate::agent::Status;
+use crate::agent::model::{Reply, Scripted};
+use crate::agents::config::{PLANNER_ROLE, SYNTHESIZER_ROLE};
+use crate::agents::{Team, TeamConfig, run_lead};
+use crate::support::*;
 
-use crate::agent::model::{Conversation, Reply};
-use crate::agent::run::Status;
-use crate::script::{self, Answer, Script};
-use crate::stage;
-
-fn fail_on_tides(request: &Conversation) -> Answer {
-    match stage::input(request).contains("tides") {
-        true => Err(script::refusal()),
-        false => stage::report("It leaves at noon.", &[]),
-    }
-}
-
-fn read_then_report(request: &Conversation) -> Answer {
-    match request.messages.len() {
-        1 => Ok(script::read_long_file()),
-        _ => stage::report("Found it.", &["long.txt:1", "invented.txt"]),
-    }
+#[tokio::test]
+async fn a_worker_sees_only_the_reports_that_its_brief_needs() {
+    let model = team_of(&[("first", &[]), ("second", &[]), ("third", &[1])]);
+    assert_eq!(run(&settings(), &model).await.run.status, Status::Ok);
+    let requests = model.requests();
+    let third = requests.iter().find(|it| it.task_id.as_deref() == Some("task-3"));
+    let input = input_of(third.unwrap());
+    assert!(input.contains("Report of task-1."));
+    assert!(!input.contains("task-2") && !input.contains("the goal"));
 }
 
 #[tokio::test]
-async fn one_failure_does_not_end_the_run() {
-    let script = stage::script(&["tides", "timetable"], fail_on_tides);
-    let outcome = stage::run(stage::settings(), Some(&script)).await;
-    assert_eq!(outcome.run.status, Status::Partial);
-    assert_eq!(outcome.run.answer, "The answer.");
-    assert!(!outcome.workers[0].is_ok() && outcome.workers[1].is_ok());
+async fn a_citation_that_no_tool_backs_is_removed() {
+    let outcome = run(&settings(), &team_of(&[("first", &[])])).await;
+    assert_eq!(outcome.workers[0].summary, "Report of task-1.");
+    assert!(outcome.workers[0].citations.is_empty());
 }
 
 #[tokio::test]
-async fn failures_are_named_to_the_synthesizer() {
-    let script = stage::script(&["tides", "timetable"], fail_on_tides);
-    stage::run(stage::settings(), Some(&script)).await;
-    let synthesis = &stage::requests_of(&script, "synthesizer")[0];
-    assert!(stage::input(synthesis).contains("tides\nFailed: the server said no"));
-    assert!(stage::input(synthesis).contains("timetable\nIt leaves at noon."));
+async fn a_failed_worker_takes_only_its_dependants_with_it() {
+    let model = team_of(&[("fail", &[]), ("second", &[]), ("third", &[1])]);
+    let outcome = run(&settings(), &model).await;
+    assert_eq!((outcome.run.status, &*outcome.run.answer), (Status::Partial, "The answer."));
+    assert_eq!(outcome.workers[1].status, Status::Ok);
+    assert_eq!(outcome.dropped[0].objective, "third");
 }
 
 #[tokio::test]
-async fn fan_out_is_bounded() {
-    let script = stage::script(&["a", " A", "b", "c"], fail_on_tides);
-    let env = stage::settings().with("AGENTS_FAN_OUT_CAP", 2);
-    let outcome = stage::run(env, Some(&script)).await;
-    assert_eq!(stage::requests_of(&script, "-worker").len(), 2);
-    let dropped: Vec<_> = outcome.dropped.iter().map(|it| &it.objective).collect();
-    assert_eq!(dropped, [" A", "c"]);
-    assert_eq!(outcome.run.status, Status::Partial);
+async fn briefs_past_the_cap_are_dropped() {
+    let model = team_of(&[("a", &[]), ("b", &[]), ("c", &[]), ("d", &[])]);
+    let outcome = run(&settings(), &model).await;
+    assert_eq!((outcome.workers.len(), outcome.dropped.len()), (3, 1));
+    assert!(!model.requests().pop().unwrap().offers("submit_plan"));
 }
 
 #[tokio::test]
-async fn contexts_are_separate() {
-    let script = stage::script(&["timetable", "weather"], read_then_report);
-    let outcome = stage::run(stage::settings(), Some(&script)).await;
-    assert_eq!(outcome.run.status, Status::Ok);
-    for request in stage::requests_of(&script, "-worker") {
-        let seen = json!(request.messages).to_string();
-        assert_ne!(seen.contains("timetable"), seen.contains("weather"));
-        assert!(!seen.contains(stage::GOAL));
-    }
-    let synthesis = json!(stage::requests_of(&script, "synthesizer"));
-    assert!(!synthesis.to_string().contains("leaves at noon"));
+async fn a_plan_with_no_briefs_is_answered_directly() {
+    let outcome = run(&settings(), &team_of(&[])).await;
+    assert_eq!((outcome.run.status, outcome.workers.len()), (Status::Ok, 0));
 }
 
 #[tokio::test]
-async fn tools_are_scoped() {
-    let script = stage::script(&["timetable"], |request| match request.messages.len() {
-        1 => Ok(Reply::calling([("list_files", json!({}))])),
-        _ => stage::report("No luck.", &[]),
+async fn further_rounds_end_at_the_cap() {
+    let model = Scripted::answering(|request| match request.role.as_str() {
+        PLANNER_ROLE | SYNTHESIZER_ROLE if request.offers("submit_plan") => Ok(plan(request, &[("more", &[])])),
+        SYNTHESIZER_ROLE => Ok(Reply::saying("The answer.")),
+        _ => work(request),
     });
-    stage::run(stage::settings(), Some(&script)).await;
-    let request = stage::requests_of(&script, "-worker").pop().unwrap();
-    let offered: Vec<_> = request.tools.iter().map(|tool| &tool.name).collect();
-    assert_eq!(offered, ["read_file", "submit_report"]);
-    assert!(request.results().next().unwrap().is_error);
+    let outcome = run(&settings(), &model).await;
+    assert_eq!((outcome.run.status, outcome.workers.len()), (Status::Ok, 3));
 }
 
 #[tokio::test]
-async fn all_failed_skips_synthesis() {
-    let script = stage::script(&["high tides", "low tides"], fail_on_tides);
-    let outcome = stage::run(stage::settings(), Some(&script)).await;
-    assert_eq!(outcome.run.status, Status::Failed);
-    assert!(stage::requests_of(&script, "synthesizer").is_empty());
+async fn a_plan_that_cannot_be_paid_starts_no_worker() {
+    let env = settings().with("AGENTS_WORKER_TOKEN_BUDGET", 1_000);
+    let outcome = run(&env, &team_of(&[("first", &[])])).await;
+    assert_eq!((outcome.run.status, outcome.workers.len()), (Status::BudgetExceeded, 0));
 }
 
 #[tokio::test]
-async fn a_citation_must_be_something_that_the_worker_saw() {
-    let script = stage::script(&["timetable"], read_then_report);
-    let outcome = stage::run(stage::settings(), Some(&script)).await;
-    assert_eq!(outcome.workers[0].citations, ["long.txt:1"]);
-}
-
-#[tokio::test]
-async fn without_a_synthesis_the_summaries_are_the_answer() {
-    let script = Script::new(|request| match request.role.as_str() {
-        "lead-planner" => Ok(stage::plan(request, &["timetable"])),
-        "lead-synthesizer" => Err(script::refusal()),
-        _ => Ok(Reply::saying("It leaves at noon.")),
-    });
-    let outcome = stage::run(stage::settings(), Some(&script)).await;
-    assert_eq!(outcome.run.status, Status::Partial);
-    assert!(outcome.run.answer.contains("It leaves at noon."));
-}
-
-#[tokio::test]
-async fn the_offline_team_answers_with_citations() {
-    let outcome = stage::run(stage::settings(), None).await;
-    assert_eq!(outcome.run.status, Status::Ok);
-    assert!(outcome.run.answer.starts_with("Offline run"));
-    assert!(outcome.run.answer.contains("[long.txt:1]"));
+async fn the_offline_team_answers() {
+    let mut parts = parts(&settings());
+    parts.config.offline = true;
+    let team = Team::new(parts, TeamConfig::from_env(&settings()).unwrap()).unwrap();
+    let outcome = run_lead(&team, "When does the ferry leave?", &team.new_run()).await;
+    assert!(outcome.run.answer.starts_with("Offline run"), "{outcome:?}");
 }

@@ -4,13 +4,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::task::WorkerTask;
-use crate::agent::ledger::Usage;
+use crate::agent::Status;
+use crate::agent::budget::usage::Usage;
+use crate::agent::money::Usd;
 
 /// The tool by which a worker ends, with a [`Report`].
 pub const SUBMIT_REPORT: &str = "submit_report";
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Report {
     pub summary: String,
@@ -19,42 +20,22 @@ pub struct Report {
     pub citations: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum WorkerStatus {
-    Ok,
-    BudgetExceeded,
-    Failed,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkerResult {
     pub task_id: String,
     pub worker_id: String,
-    pub status: WorkerStatus,
+    pub status: Status,
     pub summary: String,
     pub citations: Vec<String>,
     pub usage: Usage,
+    pub cost_usd: Option<Usd>,
     pub steps: u64,
     pub error: Option<String>,
 }
 
 impl WorkerResult {
-    /// The result of a worker that left nothing but its bill.
-    pub fn failed(task: &WorkerTask, usage: Usage, error: String) -> Self {
-        Self {
-            task_id: task.task_id.clone(),
-            worker_id: task.brief.worker.clone(),
-            status: WorkerStatus::Failed,
-            summary: String::new(),
-            citations: Vec::new(),
-            usage,
-            steps: 0,
-            error: Some(error),
-        }
-    }
-
-    pub fn is_ok(&self) -> bool {
-        self.status == WorkerStatus::Ok
+    /// Others can build on it, even if a cap cut it short.
+    pub fn has_report(&self) -> bool {
+        matches!(self.status, Status::Ok | Status::Partial)
     }
 }

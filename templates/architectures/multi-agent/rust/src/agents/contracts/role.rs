@@ -24,4 +24,9 @@ impl WorkerRole {
             None => tool.effect == Effect::Read,
         }
     }
+
+    /// The first tool in its list that does not `exist`.
+    pub fn unknown_tool(&self, exists: impl Fn(&str) -> bool) -> Option<&'static str> {
+        self.tools?.iter().copied().find(|name| !exists(name))
+    }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The tool by which the planner answers, with a [`SubmittedPlan`].
+/// The tool by which the lead hands in briefs, with a [`SubmittedPlan`].
 pub const SUBMIT_PLAN: &str = "submit_plan";
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -13,7 +13,7 @@ pub struct SubmittedPlan {
 }
 
 /// All that one worker is told.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Brief {
     pub worker: String,
@@ -23,17 +23,15 @@ pub struct Brief {
     pub tools: Vec<String>,
     #[serde(default)]
     pub boundaries: Vec<String>,
+    /// The positions, from 1, of earlier briefs in this plan whose reports it needs.
+    #[serde(default)]
+    pub needs: Vec<usize>,
 }
 
 impl Brief {
-    /// The worker's first message.
-    pub fn message(&self) -> String {
-        let mut message = format!("Objective: {}", self.objective);
-        message += &format!("\nOutput format: {}", self.output_format);
-        for boundary in &self.boundaries {
-            message += &format!("\nBoundary: {boundary}");
-        }
-        message
+    /// The shortest brief that `worker` could be given.
+    pub fn blank(worker: &str) -> Self {
+        Self { worker: worker.to_owned(), ..Self::default() }
     }
 }
 
@@ -42,6 +40,8 @@ impl Brief {
 pub struct WorkerTask {
     pub task_id: String,
     pub brief: Brief,
+    /// The ids of the tasks that it waits for.
+    pub needs: Vec<String>,
 }
 
 /// A brief that will not.
@@ -60,4 +60,9 @@ impl DroppedBrief {
             reason: reason.into(),
         }
     }
+}
+
+/// The id of a run's task, counting from 1 through all rounds.
+pub fn task_id(number: usize) -> String {
+    format!("task-{number}")
 }

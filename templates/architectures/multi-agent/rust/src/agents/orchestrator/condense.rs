@@ -1,60 +1,78 @@
 //! The only way back from a worker: a few fields, cut to size, with citations that are checked.
 
+use serde_json::json;
+
+use crate::agent::constants::ERROR_CHARS;
+use crate::agent::events::Event;
 use crate::agent::job::Finished;
-use crate::agent::run::{Run, Status, Stopped};
+use crate::agent::outcome::{Status, Stopped};
+use crate::agent::run::Run;
 use crate::agent::text::clip;
-use crate::agent::tools::{self, ToolOutput};
-use crate::agent::trace::Event;
-use crate::agents::config::{self, TeamConfig};
-use crate::agents::contracts::result::{Report, WorkerResult, WorkerStatus};
+use crate::agent::tools::{ToolOutput, parse_arguments};
+use crate::agents::constants::{CITATION_CHARS, MOST_CITATIONS};
+use crate::agents::contracts::result::{Report, WorkerResult};
 use crate::agents::contracts::task::WorkerTask;
 
-pub fn condense(
-    task: &WorkerTask,
-    finished: Finished,
-    limits: &TeamConfig,
-    run: &Run,
-) -> WorkerResult {
-    let submitted = finished.submitted.as_ref().map(tools::parse_arguments);
-    let report = submitted.and_then(Result::ok).unwrap_or(Report {
-        summary: finished.text,
-        citations: Vec::new(),
-    });
-    let is_blank = report.summary.trim().is_empty();
-    let blank = is_blank.then(|| Stopped::failed("the worker made no report"));
-    let stopped = finished.stopped.or(blank);
-    WorkerResult {
-        task_id: task.task_id.clone(),
-        worker_id: task.brief.worker.clone(),
-        status: match stopped.as_ref().map(|stopped| stopped.status) {
-            None => WorkerStatus::Ok,
-            Some(Status::BudgetExceeded) => WorkerStatus::BudgetExceeded,
-            Some(_) => WorkerStatus::Failed,
-        },
-        summary: clip(&report.summary, limits.summary_char_limit),
-        citations: checked(report.citations, &finished.evidence, run),
-        usage: run.ledger.spent(),
-        steps: finished.turns,
-        error: stopped.map(|stopped| clip(&stopped.error, config::ERROR_CHAR_LIMIT)),
+/// Leaves of a worker's job only its report. It may also cite what those it `needed` cited.
+pub async fn condense(finished: Finished, needed: &[WorkerResult], summary_chars: usize, run: &Run) -> Finished {
+    let Finished { text, submitted, mut stopped, turns, mut evidence, .. } = finished;
+    let submitted = submitted.as_ref().and_then(|it| parse_arguments(it).ok());
+    let Report { summary, citations } = submitted.unwrap_or(Report { summary: text, citations: Vec::new() });
+    if summary.trim().is_empty() && stopped.as_ref().is_none_or(|it| it.status == Status::Partial) {
+        stopped = Some(Stopped::failed("the worker made no report"));
+    }
+
+    let inherited = needed.iter().flat_map(|result| &result.citations);
+    evidence.push(ToolOutput::new("").citing(inherited.map(|it| without_lines(it).to_owned())));
+    let (citations, removed) = checked(citations, &evidence);
+    let removals = removed.into_iter().map(|citation| Event::CitationRemoved { citation });
+    let stored = run.journal.append(removals).await;
+    let summary = clip(&summary, summary_chars);
+    Finished {
+        submitted: Some(json!(Report { summary, citations })),
+        stopped: stored.err().or(stopped),
+        turns,
+        ..Finished::default()
     }
 }
 
-fn checked(citations: Vec<String>, evidence: &[ToolOutput], run: &Run) -> Vec<String> {
-    let mut kept = Vec::new();
+/// What the lead learns of a job that was condensed.
+pub fn result_of(task: &WorkerTask, condensed: Finished, run: &Run) -> WorkerResult {
+    let report = condensed.submitted.as_ref().and_then(|it| parse_arguments(it).ok());
+    let (Report { summary, citations }, spent) = (report.unwrap_or_default(), run.ledger.spent());
+    WorkerResult {
+        task_id: task.task_id.clone(),
+        worker_id: task.brief.worker.clone(),
+        status: match condensed.stopped.as_ref().map_or(Status::Ok, |it| it.status) {
+            Status::TurnCap => Status::Failed,
+            status => status,
+        },
+        summary,
+        citations,
+        usage: spent.usage,
+        cost_usd: spent.cost(),
+        steps: condensed.turns,
+        error: condensed.stopped.map(|stopped| clip(&stopped.error, ERROR_CHARS)),
+    }
+}
+
+/// The citations that `evidence` supports, and the others.
+fn checked(citations: Vec<String>, evidence: &[ToolOutput]) -> (Vec<String>, Vec<String>) {
+    let (mut kept, mut removed) = (Vec::new(), Vec::new());
     for citation in citations {
         if kept.contains(&citation) {
             continue;
         }
         // A citation that had to be cut would no longer name its source.
-        let short = clip(&citation, config::CITATION_CHAR_LIMIT);
-        let fits = short == citation && kept.len() < config::MAX_CITATIONS;
+        let short = clip(&citation, CITATION_CHARS);
+        let fits = short == citation && kept.len() < MOST_CITATIONS;
         if fits && evidence.iter().any(|output| supports(output, &citation)) {
             kept.push(citation);
         } else {
-            run.trace.emit(Event::CitationRemoved { citation: short });
+            removed.push(short);
         }
     }
-    kept
+    (kept, removed)
 }
 
 fn supports(output: &ToolOutput, citation: &str) -> bool {

@@ -1,42 +1,53 @@
-//! A run from start to end: plan, divide the budget, fan out, synthesize.
+//! A run from start to end: plan, divide the budget, fan out, synthesize, and perhaps once more.
+//!
+//! A run that is resumed takes these same steps. Those that have ended answer from the journal.
 
+use std::sync::Arc;
+
+use super::crew::Crew;
 use super::fanout::fan_out;
-use super::findings::{Findings, RunOutcome};
-use super::team::Team;
-use crate::agent::run::{Run, Stopped};
+use super::findings::Findings;
+use super::planning::{admit, first_briefs};
+use super::synthesis::{Synthesis, synthesize};
+use crate::agent::job::Finished;
+use crate::agent::lifecycle::Conclusion;
+use crate::agent::outcome::{Status, Stopped};
 use crate::agent::toolbox::Toolbox;
-use crate::agent::trace::Event;
-use crate::agents::config::PLANNER_ROLE;
+use crate::agent::{Parts, Run};
+use crate::agents::config::{PLANNER_ROLE, SYNTHESIZER_ROLE, TeamConfig};
+use crate::agents::runtime::AgentRunner;
 
-/// Gives `goal` to the team. Whatever goes wrong is in the outcome, with what it cost.
-pub async fn run_lead(team: &Team, goal: &str, run: &Run) -> RunOutcome {
-    let mut findings = Findings::new(goal);
-    let answer = lead(team, &mut findings, run).await;
-    let (answer, stopped) = findings.conclude(answer);
-    findings.into_outcome(run.outcome(answer, stopped))
+pub async fn lead(parts: &Arc<Parts>, runner: &dyn AgentRunner, limits: TeamConfig, run: &Run) -> Conclusion {
+    let mut findings = Findings::new(run.goal_in_context());
+    let work = |tools| {
+        let (crew, findings) = (Crew { parts, runner, limits, tools, run }, &mut findings);
+        async move { rounds(&crew, findings).await }
+    };
+    let answer = Toolbox::with(parts, run, work).await;
+    findings.conclude(answer)
 }
 
-async fn lead(team: &Team, findings: &mut Findings, run: &Run) -> Result<String, Stopped> {
-    let config = &team.config;
-    Toolbox::with(config, run, |tools| gather(team, findings, tools, run)).await?;
-    if let Some(stopped) = run.halted().or_else(|| findings.all_failed()) {
-        return Err(stopped);
+async fn rounds(crew: &Crew<'_>, findings: &mut Findings) -> Result<Finished, Stopped> {
+    // The job whose briefs the round carries out.
+    let mut author = crew.run.of("plan", PLANNER_ROLE, None, None);
+    let mut briefs = first_briefs(crew, findings, &author).await?;
+    let mut round = 1;
+    loop {
+        let plan = admit(crew, briefs, findings, &author).await?;
+        findings.dropped.extend_from_slice(&plan.dropped);
+        if let Some(refusal) = plan.refusal.clone().filter(|_| round == 1) {
+            return Err(Stopped::new(Status::BudgetExceeded, refusal));
+        }
+        fan_out(crew, &plan, findings).await;
+        crew.run.halt.check()?;
+        findings.check()?;
+
+        author = crew.run.of(&format!("synthesis-{round}"), SYNTHESIZER_ROLE, None, None);
+        // Each further round runs at least one brief, so the fan-out cap ends them.
+        let may_plan = round == 1 || !plan.tasks.is_empty();
+        match synthesize(crew, findings, may_plan, &author).await? {
+            Synthesis::Answer(answer) => return Ok(answer),
+            Synthesis::MoreBriefs(more) => (briefs, round) = (more, round + 1),
+        }
     }
-    let answer = team.synthesize(findings, run).await;
-    answer.map_err(|stopped| run.halted().unwrap_or(Findings::unsynthesized(stopped)))
-}
-
-async fn gather(
-    team: &Team,
-    findings: &mut Findings,
-    tools: Toolbox,
-    run: &Run,
-) -> Result<(), Stopped> {
-    let plan = team.plan(&findings.goal, &tools, run).await?;
-    let division = findings.adopt(&plan, &team.limits, run.ledger.left());
-    let trace = run.trace.of(PLANNER_ROLE, None);
-    let division = division.inspect_err(|_| trace.emit(Event::Cap { cap: "tokens" }))?;
-    let results = fan_out(team, &plan.tasks, division.share, &tools, run).await;
-    findings.reports = plan.tasks.into_iter().zip(results).collect();
-    Ok(())
 }

@@ -3,4 +3,4 @@
 mod offline;
 pub mod runner;
 
-pub use runner::{AgentRunner, LoopRunner};
+pub use runner::{AgentRunner, LoopRunner, connect};

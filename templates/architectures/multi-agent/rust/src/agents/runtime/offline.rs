@@ -3,50 +3,46 @@
 use serde_json::json;
 
 use crate::agent::model::offline::{self, Step};
-use crate::agent::model::{Conversation, Model, Reply, Sending};
+use crate::agent::model::scripted::deliver;
+use crate::agent::model::{Model, OnText, Reply, Request, Sending};
 use crate::agents::config::{PLANNER_ROLE, SYNTHESIZER_ROLE};
-use crate::agents::contracts::result::Report;
-use crate::agents::contracts::result::SUBMIT_REPORT;
-use crate::agents::contracts::task::SUBMIT_PLAN;
-use crate::agents::contracts::task::{Brief, SubmittedPlan};
+use crate::agents::contracts::result::{Report, SUBMIT_REPORT};
+use crate::agents::contracts::task::{Brief, SUBMIT_PLAN, SubmittedPlan, task_id};
 
 pub struct OfflineTeam {
-    pub fan_out_cap: usize,
+    pub workers: Vec<&'static str>,
+    pub most_briefs: usize,
 }
 
 impl Model for OfflineTeam {
-    fn send<'a>(&'a self, conversation: &'a Conversation, allowance: u64) -> Sending<'a> {
-        let reply = match conversation.role.as_str() {
-            PLANNER_ROLE => plan(conversation, self.fan_out_cap),
-            SYNTHESIZER_ROLE => synthesize(conversation),
-            _ => work(conversation),
+    fn send<'a>(&'a self, request: &'a Request, on_text: OnText<'a>) -> Sending<'a> {
+        let reply = match request.role.as_str() {
+            PLANNER_ROLE => self.plan(request),
+            SYNTHESIZER_ROLE => synthesize(request),
+            _ => work(request),
         };
-        offline::deliver(reply, conversation, allowance)
+        Box::pin(std::future::ready(Ok(deliver(reply, request, on_text))))
     }
 }
 
-fn plan(conversation: &Conversation, cap: usize) -> Reply {
-    // The planner's prompt lists the workers as "- name: purpose".
-    let lines = conversation.system.lines();
-    let workers = lines.filter_map(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0));
-    let words = offline::key_words(offline::input(conversation));
-    let brief = |(word, worker): (&String, &str)| Brief {
-        worker: worker.to_owned(),
-        objective: format!("Search for {word:?}, best near these words: {words:?}"),
-        output_format: "A list of quotations.".to_owned(),
-        tools: Vec::new(),
-        boundaries: Vec::new(),
-    };
-    let briefs = words.iter().zip(workers.cycle()).take(cap).map(brief);
-    let tasks = briefs.collect();
-    Reply::calling([(SUBMIT_PLAN, json!(SubmittedPlan { tasks }))])
+impl OfflineTeam {
+    fn plan(&self, request: &Request) -> Reply {
+        let brief = |(word, worker): (String, &&str)| Brief {
+            objective: format!("Search for the word {word}."),
+            output_format: "A list of quotations.".to_owned(),
+            ..Brief::blank(worker)
+        };
+        let words = offline::key_words(&request.goal).into_iter().take(self.most_briefs);
+        let tasks = words.zip(self.workers.iter().cycle()).map(brief).collect();
+        Reply::calling([(SUBMIT_PLAN, json!(SubmittedPlan { tasks }))])
+    }
 }
 
-fn work(conversation: &Conversation) -> Reply {
-    let quoted = offline::input(conversation).split('"').skip(1).step_by(2);
-    let words: Vec<String> = quoted.map(str::to_owned).collect();
-    let query = words.get(..1).unwrap_or_default();
-    let quotes = match offline::research(conversation, query, &words) {
+fn work(request: &Request) -> Reply {
+    let words = (1..).zip(offline::key_words(&request.goal));
+    let own = words.filter(|(number, _)| request.task_id == Some(task_id(*number)));
+    let queries: Vec<String> = own.map(|(_, word)| word).collect();
+    let quotes = match offline::research(request, &queries) {
         Step::Call(reply) => return reply,
         Step::Found(quotes) => quotes.into_iter(),
     };
@@ -58,8 +54,11 @@ fn work(conversation: &Conversation) -> Reply {
     Reply::calling([(SUBMIT_REPORT, json!(Report { summary, citations }))])
 }
 
-fn synthesize(conversation: &Conversation) -> Reply {
+fn synthesize(request: &Request) -> Reply {
+    let input = request.texts().next().map_or("", String::as_str);
+    // A follow-up's input begins with the earlier answers, and the reports follow the goal.
+    let reports = input.rsplit_once(&format!("{}\n\n## ", request.goal)).map_or(input, |it| it.1);
     let mut seen = std::collections::HashSet::new();
-    let lines = offline::input(conversation).lines();
-    offline::answer(lines.filter(|line| line.starts_with("- \"") && seen.insert(*line)))
+    let quotes = reports.lines().filter(|line| line.starts_with("- \"") && seen.insert(*line));
+    offline::answer(request, quotes)
 }

@@ -1,12 +1,14 @@
+//! What carries out the jobs of the lead and the workers.
+
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
 use super::offline::OfflineTeam;
 use crate::agent::job::{Finished, Job};
-use crate::agent::model::{HttpModel, Model};
-use crate::agent::{Agent, Config, Run};
-use crate::agents::config::TeamConfig;
+use crate::agent::run_loop::run_loop;
+use crate::agent::runtime::Runtime;
+use crate::agent::{Parts, Run};
 
 /// Carries out one job for the lead or a worker. Implement it to bring an agent of your own.
 ///
@@ -16,26 +18,15 @@ pub trait AgentRunner: Send + Sync {
 }
 
 /// Runs jobs in this project's tool loop.
-pub struct LoopRunner(Agent);
-
-impl LoopRunner {
-    pub fn new(config: &Config, model: Arc<dyn Model>) -> Self {
-        let config = config.clone();
-        Self(Agent { config, model })
-    }
-
-    pub fn online(config: &Config, roles: &[String]) -> anyhow::Result<Self> {
-        Ok(Self::new(config, Arc::new(HttpModel::new(config, roles)?)))
-    }
-
-    pub fn offline(config: &Config, limits: &TeamConfig) -> Self {
-        let fan_out_cap = limits.fan_out_cap;
-        Self::new(config, Arc::new(OfflineTeam { fan_out_cap }))
-    }
-}
+pub struct LoopRunner(pub Arc<Runtime>);
 
 impl AgentRunner for LoopRunner {
     fn run<'a>(&'a self, job: &'a Job, run: &'a Run) -> BoxFuture<'a, Finished> {
-        Box::pin(self.0.run_loop(job, run))
+        Box::pin(run_loop(&self.0, job, run))
     }
+}
+
+/// The runtime for `roles`. Offline, it plans up to `most_briefs` for the `workers`.
+pub fn connect(parts: Parts, roles: &[String], workers: Vec<&'static str>, most_briefs: usize) -> anyhow::Result<Arc<Runtime>> {
+    Runtime::new(parts, roles, Arc::new(OfflineTeam { workers, most_briefs }))
 }
