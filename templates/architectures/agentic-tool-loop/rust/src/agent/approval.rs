@@ -40,22 +40,36 @@ pub async fn gate(parts: &Parts, call: &ToolCall, run: &Run) -> Result<Gate, Sto
             Decision::Allow | Decision::Ask => {}
         }
     }
-    let Verdict { approve, reason } = verdict(parts, call, run).await?.ok_or_else(Stopped::paused)?;
+    let Verdict { approve, reason } = verdict(parts, call, run)
+        .await?
+        .ok_or_else(Stopped::paused)?;
     if approve {
         return start(decided(Decision::Allow, None), call, run).await;
     }
     let reason = reason.map(|reason| parts.secrets.hide(&reason));
-    let told = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    run.journal.append([decided(Decision::Deny, reason)]).await?;
+    let told = reason
+        .as_ref()
+        .map(|reason| format!(": {reason}"))
+        .unwrap_or_default();
+    run.journal
+        .append([decided(Decision::Deny, reason)])
+        .await?;
     Ok(Gate::Refused(format!("{}{told}", prompts::CALL_DECLINED)))
 }
 
 async fn consult_policy(parts: &Parts, call: &ToolCall, run: &Run) -> Result<Decision, Stopped> {
-    let decision = run.halt.unless_stopped((parts.policy)(parts.config.sandbox_mode, call)).await?;
+    let decision = run
+        .halt
+        .unless_stopped((parts.policy)(parts.config.sandbox_mode, call))
+        .await?;
     // An equal call may already have taken effect, and only a person can tell.
     let key = call_key(&call.name, &call.arguments);
     let is_doubtful = run.journal.read(|state| state.doubtful.contains(&key));
-    Ok(if is_doubtful && decision == Decision::Allow { Decision::Ask } else { decision })
+    Ok(if is_doubtful && decision == Decision::Allow {
+        Decision::Ask
+    } else {
+        decision
+    })
 }
 
 async fn verdict(parts: &Parts, call: &ToolCall, run: &Run) -> Result<Option<Verdict>, Stopped> {
@@ -78,5 +92,6 @@ async fn start(allowed: Event, call: &ToolCall, run: &Run) -> Result<Gate, Stopp
 
 fn pending(call: &ToolCall, run: &Run) -> Option<Pending> {
     let is_it = |pending: &&Pending| pending.id == call.context.call_id;
-    run.journal.read(|state| state.pending.iter().find(is_it).cloned())
+    run.journal
+        .read(|state| state.pending.iter().find(is_it).cloned())
 }

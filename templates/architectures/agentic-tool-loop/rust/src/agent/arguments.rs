@@ -12,10 +12,10 @@ pub fn call_key(tool: &str, arguments: &Value) -> String {
 /// Decodes each value that was written as a JSON string, where `schema` wants no string.
 pub fn mend(value: &mut Value, schema: &Value) {
     let choices = alternatives(schema);
-    if !choices.iter().copied().any(takes_text) {
-        if let Some(Ok(decoded)) = value.as_str().map(serde_json::from_str) {
-            *value = decoded;
-        }
+    let wants_text = choices.iter().copied().any(takes_text);
+    let text = value.as_str().filter(|_| !wants_text);
+    if let Some(Ok(decoded)) = text.map(serde_json::from_str) {
+        *value = decoded;
     }
     // Among several shapes there is no telling which one was meant.
     let only = |keyword: &str| {

@@ -17,7 +17,10 @@ pub async fn inheritance(store: &Store, id: &str, terms: &Terms) -> Result<Optio
     };
     let (earlier, records) = store.journal(after, 0).await?;
     let conflict = |why: &str| Rejected::Conflict(format!("the run {after} {why}"));
-    anyhow::ensure!(earlier.terms.account == terms.account, conflict("belongs to another account"));
+    anyhow::ensure!(
+        earlier.terms.account == terms.account,
+        conflict("belongs to another account")
+    );
     let outcome = earlier.outcome.filter(|it| it.status.has_ended());
     let answer = outcome.ok_or_else(|| conflict("has not ended"))?.answer;
 
@@ -28,6 +31,9 @@ pub async fn inheritance(store: &Store, id: &str, terms: &Terms) -> Result<Optio
     let conversation = goes_on.then(|| transcript.hand_over());
     let (mut exchanges, goal) = (state.exchanges, earlier.terms.goal);
     exchanges.push(Exchange { goal, answer });
-    let event = Event::Inherited { exchanges, conversation };
+    let event = Event::Inherited {
+        exchanges,
+        conversation,
+    };
     Ok(Some(Record::now(id, AGENT_JOB, AGENT_ROLE, None, event)))
 }

@@ -36,23 +36,38 @@ impl Ignored {
         let mut rules = Self::default();
         own.inspect(|file| rules.add(top.unwrap_or(root), file));
         let folders = root.ancestors().skip(1);
-        let folders: Vec<&Path> = folders.filter(|it| top.is_none_or(|top| it.starts_with(top))).collect();
-        folders.iter().rfold(rules, |rules, folder| rules.inside(folder))
+        let folders: Vec<&Path> = folders
+            .filter(|it| top.is_none_or(|top| it.starts_with(top)))
+            .collect();
+        folders
+            .iter()
+            .rfold(rules, |rules, folder| rules.inside(folder))
     }
 
     /// These rules, and those that `folder` adds.
     pub fn inside(&self, folder: &Path) -> Self {
         let (mut rules, git) = (self.clone(), folder.join(".git"));
         // In a linked work tree or a submodule, `.git` is a file that points elsewhere.
-        let elsewhere = git.is_file().then(|| ask_git(folder, &["rev-parse", "--git-path", "info/exclude"]));
-        rules.add(folder, &elsewhere.flatten().unwrap_or(git.join("info/exclude")));
+        let elsewhere = git
+            .is_file()
+            .then(|| ask_git(folder, &["rev-parse", "--git-path", "info/exclude"]));
+        rules.add(
+            folder,
+            &elsewhere.flatten().unwrap_or(git.join("info/exclude")),
+        );
         rules.add(folder, &folder.join(".gitignore"));
         rules
     }
 
     pub fn covers(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.0.iter().rev().map(|file| file.matched(path, is_folder));
-        verdicts.find(|it| !it.is_none()).is_some_and(|it| it.is_ignore())
+        let mut verdicts = self
+            .0
+            .iter()
+            .rev()
+            .map(|file| file.matched(path, is_folder));
+        verdicts
+            .find(|it| !it.is_none())
+            .is_some_and(|it| it.is_ignore())
     }
 
     fn add(&mut self, folder: &Path, file: &Path) {
@@ -69,8 +84,14 @@ pub fn matcher(folder: &Path, lines: &str, in_any_case: bool) -> Gitignore {
     let _ = builder.case_insensitive(in_any_case);
     for line in lines.trim_start_matches('\u{feff}').lines() {
         // To git a brace is an ordinary character.
-        let line = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
-        let line = CLASSES.iter().fold(line, |line, (class, range)| line.replace(class, range));
+        let line = line
+            .replace("\\{", "{")
+            .replace("\\}", "}")
+            .replace('{', "\\{")
+            .replace('}', "\\}");
+        let line = CLASSES
+            .iter()
+            .fold(line, |line, (class, range)| line.replace(class, range));
         // Git too passes over a line that it cannot read.
         let _ = builder.add_line(None, &line);
     }
@@ -80,7 +101,15 @@ pub fn matcher(folder: &Path, lines: &str, in_any_case: bool) -> Gitignore {
 /// A path that git prints, if git is installed and has one.
 fn ask_git(folder: &Path, arguments: &[&str]) -> Option<PathBuf> {
     let mut git = Command::new("git");
-    let output = git.args(arguments).current_dir(folder).stdin(Stdio::null()).output().ok()?;
+    let output = git
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
     let path = String::from_utf8_lossy(&output.stdout);
-    output.status.success().then(|| folder.join(path.trim_end()))
+    output
+        .status
+        .success()
+        .then(|| folder.join(path.trim_end()))
 }

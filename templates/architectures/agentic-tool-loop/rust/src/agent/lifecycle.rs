@@ -101,7 +101,13 @@ pub async fn answer(engine: &dyn Engine, goal: &str, new: &NewRun) -> Outcome {
 }
 
 /// Decides a pending call, and carries the run on.
-pub async fn decide(engine: &dyn Engine, id: &str, call_id: &str, verdict: Verdict, cancel: &CancellationToken) -> Result<Outcome> {
+pub async fn decide(
+    engine: &dyn Engine,
+    id: &str,
+    call_id: &str,
+    verdict: Verdict,
+    cancel: &CancellationToken,
+) -> Result<Outcome> {
     engine.runtime().store.decide(id, call_id, verdict).await?;
     resume(engine, id, cancel).await
 }
@@ -132,7 +138,9 @@ pub async fn resume(engine: &dyn Engine, id: &str, cancel: &CancellationToken) -
 pub async fn accept(engine: &dyn Engine, goal: &str, new: &NewRun) -> Result<String> {
     let invalid = |why: &str| Rejected::Invalid(why.to_owned());
     anyhow::ensure!(!goal.trim().is_empty(), invalid("the goal is blank"));
-    let is_name = |it: &str| (1..=ACCOUNT_CHARS).contains(&it.chars().count()) && !it.contains(char::is_control);
+    let is_name = |it: &str| {
+        (1..=ACCOUNT_CHARS).contains(&it.chars().count()) && !it.contains(char::is_control)
+    };
     let advice = format!("an account is 1 to {ACCOUNT_CHARS} printable characters");
     anyhow::ensure!(new.account.as_deref().is_none_or(is_name), invalid(&advice));
 
@@ -148,15 +156,26 @@ pub async fn accept(engine: &dyn Engine, goal: &str, new: &NewRun) -> Result<Str
         limits,
     };
     let inherited = follow_up::inheritance(&runtime.store, &new.id, &terms).await?;
-    runtime.store.accept(&new.id, terms, new.admission.clone(), inherited).await
+    runtime
+        .store
+        .accept(&new.id, terms, new.admission.clone(), inherited)
+        .await
 }
 
 /// Takes a run's lease, as `Store::take` does. Whoever gets the run must `carry_on`.
 pub async fn take(engine: &dyn Engine, id: &str, revive: bool, halt: &Halt) -> Result<Taken<Run>> {
-    let Runtime { parts, store, tariffs, .. } = engine.runtime();
+    let Runtime {
+        parts,
+        store,
+        tariffs,
+        ..
+    } = engine.runtime();
     let terms = store.run(id).await?.terms;
     let is_suited = (terms.kind, terms.offline) == (engine.kind(), parts.config.offline);
-    anyhow::ensure!(is_suited, "the run {id} was started by another kind of agent, or differs in being offline");
+    anyhow::ensure!(
+        is_suited,
+        "the run {id} was started by another kind of agent, or differs in being offline"
+    );
     let held = match store.take(id, &parts.config, revive).await? {
         Taken::Ours(held) => held,
         Taken::Busy => return Ok(Taken::Busy),

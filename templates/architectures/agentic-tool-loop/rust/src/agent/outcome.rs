@@ -134,7 +134,12 @@ pub struct Outcome {
 impl Outcome {
     /// The outcome of a run that has cost nothing so far.
     pub fn new(run_id: &str, token_budget: u64, finished: Finished) -> Self {
-        let Finished { text, submitted, stopped, .. } = finished;
+        let Finished {
+            text,
+            submitted,
+            stopped,
+            ..
+        } = finished;
         Self {
             run_id: run_id.to_owned(),
             status: stopped.as_ref().map_or(Status::Ok, |why| why.status),

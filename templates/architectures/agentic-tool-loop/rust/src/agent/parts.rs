@@ -83,7 +83,11 @@ impl Parts {
     /// Whether a run could have a tool of this name.
     pub fn may_offer(&self, name: &str) -> bool {
         let is_own = self.tools.iter().any(|tool| tool.spec.name == name);
-        is_own || self.tool_sources.iter().any(|source| source.may_offer(name))
+        is_own
+            || self
+                .tool_sources
+                .iter()
+                .any(|source| source.may_offer(name))
     }
 }
 

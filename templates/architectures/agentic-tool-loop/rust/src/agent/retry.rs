@@ -32,13 +32,19 @@ impl Retries {
     }
 
     pub fn wait_after(&mut self, error: ModelError) -> Result<Duration, Stopped> {
-        let ModelError { message, billed, retry } = error;
+        let ModelError {
+            message,
+            billed,
+            retry,
+        } = error;
         let advised = match retry {
             Retry::Never | Retry::Shortened => return Err(Stopped::failed(message)),
             Retry::Reworded => return Ok(Duration::ZERO),
             Retry::After(wait) if wait > LONGEST_ADVISED_WAIT => {
                 let seconds = wait.as_secs();
-                return Err(Stopped::failed(format!("{message} (told to wait {seconds} s, which is too long)")));
+                return Err(Stopped::failed(format!(
+                    "{message} (told to wait {seconds} s, which is too long)"
+                )));
             }
             Retry::After(wait) => Some(wait),
             Retry::Backoff => None,
@@ -46,9 +52,15 @@ impl Retries {
         let is_free = billed == Some(Usage::default());
         self.failures += 1;
         self.paid_failures += u64::from(!is_free);
-        let waited = self.first_failure.get_or_insert_with(Instant::now).elapsed();
+        let waited = self
+            .first_failure
+            .get_or_insert_with(Instant::now)
+            .elapsed();
         if self.paid_failures >= PAID_ATTEMPTS || is_free && waited >= self.retry_time {
-            return Err(Stopped::failed(format!("{message} (after {} attempts)", self.failures)));
+            return Err(Stopped::failed(format!(
+                "{message} (after {} attempts)",
+                self.failures
+            )));
         }
         let backoff = self.backoff.mul_f64(1.0 - fastrand::f64() / 4.0);
         self.backoff = LONGEST_BACKOFF.min(self.backoff * 2);

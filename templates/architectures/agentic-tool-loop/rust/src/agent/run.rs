@@ -39,11 +39,15 @@ impl Run {
         }
         let finished = work.await;
         // A job that was broken off has not ended: it goes on when the run does.
-        let is_broken_off = |it: &Stopped| it.status == Status::Paused || self.halt.reason().as_ref() == Some(it);
+        let is_broken_off =
+            |it: &Stopped| it.status == Status::Paused || self.halt.reason().as_ref() == Some(it);
         if finished.stopped.as_ref().is_some_and(is_broken_off) {
             return finished;
         }
-        let stored = self.journal.append([Event::JobEnded(finished.clone())]).await;
+        let stored = self
+            .journal
+            .append([Event::JobEnded(finished.clone())])
+            .await;
         stored.map_or_else(Finished::from, |()| finished)
     }
 
@@ -55,7 +59,10 @@ impl Run {
         }
         let mut text = prompts::EARLIER_CONVERSATION.to_owned();
         for exchange in exchanges {
-            text += &format!("\n\nAsked: {}\nAnswered: {}", exchange.goal, exchange.answer);
+            text += &format!(
+                "\n\nAsked: {}\nAnswered: {}",
+                exchange.goal, exchange.answer
+            );
         }
         format!("{text}\n\nAsked now: {}", self.terms.goal)
     }

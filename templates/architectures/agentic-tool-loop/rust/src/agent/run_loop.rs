@@ -22,7 +22,10 @@ pub async fn run_loop(runtime: &Runtime, job: &Job, run: &Run) -> Finished {
     run.journal.transcript(|transcript| {
         finished.turns = transcript.turns;
         finished.evidence.clone_from(&transcript.evidence);
-        let forced = transcript.cap.as_ref().map(|(_, error)| Stopped::new(Status::Partial, error));
+        let forced = transcript
+            .cap
+            .as_ref()
+            .map(|(_, error)| Stopped::new(Status::Partial, error));
         finished.stopped = finished.stopped.take().or(forced);
     });
     finished
@@ -55,7 +58,10 @@ impl Loop<'_> {
     async fn act_on(&self, Latest { reply, lowered_by }: Latest) -> Step {
         if let Some(stopped) = self.dead_end(&reply, lowered_by).await? {
             let text = reply.text;
-            return Ok(Some(Finished { text, ..stopped.into() }));
+            return Ok(Some(Finished {
+                text,
+                ..stopped.into()
+            }));
         }
         if reply.is_empty() {
             return self.nudge(&reply).await;
@@ -65,7 +71,10 @@ impl Loop<'_> {
         }
         if self.job.corrections.is_none() {
             let text = reply.text;
-            return Ok(Some(Finished { text, ..Finished::default() }));
+            return Ok(Some(Finished {
+                text,
+                ..Finished::default()
+            }));
         }
         let text = format!("{} {}", prompts::MUST_SUBMIT, self.job.submits[0].spec.name);
         self.allow_correction(&text)?;
@@ -73,7 +82,11 @@ impl Loop<'_> {
     }
 
     /// Why the conversation cannot go on from `reply`, if it cannot.
-    async fn dead_end(&self, reply: &Reply, lowered_by: Option<String>) -> Result<Option<Stopped>, Stopped> {
+    async fn dead_end(
+        &self,
+        reply: &Reply,
+        lowered_by: Option<String>,
+    ) -> Result<Option<Stopped>, Stopped> {
         if let Some(error) = self.run.journal.read(|state| state.book.overbilled.clone()) {
             return Ok(Some(Stopped::new(Status::BudgetExceeded, error)));
         }
@@ -88,8 +101,15 @@ impl Loop<'_> {
         }
         let what = "the answer was cut off";
         Ok(Some(match lowered_by {
-            Some(setting) => self.turns.exceed(&setting, &format!("{what} where the budget ended")).await,
-            None => Stopped::failed(format!("{what}: raise {}", variable("AGENT_MAX_OUTPUT_TOKENS"))),
+            Some(setting) => {
+                self.turns
+                    .exceed(&setting, &format!("{what} where the budget ended"))
+                    .await
+            }
+            None => Stopped::failed(format!(
+                "{what}: raise {}",
+                variable("AGENT_MAX_OUTPUT_TOKENS")
+            )),
         }))
     }
 
@@ -99,7 +119,11 @@ impl Loop<'_> {
             return Err(Stopped::failed("the model sent a second empty reply"));
         }
         let has_only_thought = reply.stop == Stop::CutOff;
-        let text = if has_only_thought { prompts::BE_BRIEF } else { prompts::EMPTY_REPLY };
+        let text = if has_only_thought {
+            prompts::BE_BRIEF
+        } else {
+            prompts::EMPTY_REPLY
+        };
         self.say(text.to_owned()).await
     }
 
@@ -144,9 +168,14 @@ impl Loop<'_> {
             return Ok(());
         };
         let is_miss = |called: &&Vec<String>| !called.iter().any(|name| self.job.tools.has(name));
-        let misses = self.run.journal.transcript(|it| it.called.iter().filter(is_miss).count());
+        let misses = self
+            .run
+            .journal
+            .transcript(|it| it.called.iter().filter(is_miss).count());
         if misses > corrections {
-            return Err(Stopped::failed(format!("{misses} invalid replies, the last: {reason}")));
+            return Err(Stopped::failed(format!(
+                "{misses} invalid replies, the last: {reason}"
+            )));
         }
         Ok(())
     }

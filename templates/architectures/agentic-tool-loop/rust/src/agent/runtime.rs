@@ -60,18 +60,25 @@ pub fn open_store(parts: &Parts) -> Result<Store> {
     let place = parts.config.store.as_deref().unwrap_or(MEMORY);
     if place == MEMORY {
         let has_limits = parts.config.shared_limits != SharedLimits::default();
-        anyhow::ensure!(!has_limits, "a limit across runs cannot hold in memory: set {setting} to a file");
+        anyhow::ensure!(
+            !has_limits,
+            "a limit across runs cannot hold in memory: set {setting} to a file"
+        );
         return Store::open(Box::new(Sqlite::in_memory()?));
     }
     let database = match place.split_once("://") {
         None => Sqlite::open(Path::new(place)).map(|file| Box::new(file) as _),
         Some((scheme, _)) => match parts.drivers.iter().find(|it| it.0 == scheme) {
             Some((_, connect)) => connect(place),
-            None => Err(anyhow::anyhow!("this project has no driver for {scheme}://")),
+            None => Err(anyhow::anyhow!(
+                "this project has no driver for {scheme}://"
+            )),
         },
     };
     let shown = parts.secrets.hide(place.split('?').next().unwrap_or(place));
-    database.and_then(Store::open).with_context(|| format!("cannot open the store {shown} ({setting})"))
+    database
+        .and_then(Store::open)
+        .with_context(|| format!("cannot open the store {shown} ({setting})"))
 }
 
 fn tariffs(config: &Config, endpoints: &[(String, Endpoint)]) -> Result<HashMap<String, Tariff>> {
@@ -92,7 +99,9 @@ fn tariffs(config: &Config, endpoints: &[(String, Endpoint)]) -> Result<HashMap<
         };
         if let (None, Some((_, setting))) = (&price, limit) {
             let (limit, file) = (variable(setting), variable("AGENT_MODELS"));
-            anyhow::bail!("{limit} is set, but {model} has no price: add it to models.json, or to a file that {file} names");
+            anyhow::bail!(
+                "{limit} is set, but {model} has no price: add it to models.json, or to a file that {file} names"
+            );
         }
         let (api, model) = (format!("{api:?}"), model.to_owned());
         tariffs.insert(role.clone(), Tariff { api, model, price });

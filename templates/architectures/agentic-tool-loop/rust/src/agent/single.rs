@@ -33,7 +33,9 @@ impl Agent {
 
     pub fn new(parts: Parts) -> Result<Self> {
         let roles = [AGENT_ROLE.to_owned()];
-        parts.config.check_names(&parts.settings, (!HAS_TEAM).then_some(&roles))?;
+        parts
+            .config
+            .check_names(&parts.settings, (!HAS_TEAM).then_some(&roles))?;
         Ok(Self(Runtime::new(parts, &roles, Arc::new(Offline))?))
     }
 
@@ -48,13 +50,21 @@ impl Agent {
 
     fn job(&self, tools: Toolbox, run: &Run) -> Job {
         let result_type = &self.0.parts.result_type;
-        let has_history = run.journal.transcript(|it| !it.conversation.messages.is_empty());
+        let has_history = run
+            .journal
+            .transcript(|it| !it.conversation.messages.is_empty());
         Job {
             role: AGENT_ROLE.to_owned(),
             system: prompts::SYSTEM.to_owned(),
-            input: if has_history { run.terms.goal.clone() } else { run.goal_in_context() },
+            input: if has_history {
+                run.terms.goal.clone()
+            } else {
+                run.goal_in_context()
+            },
             tools,
-            max_turns: run.terms.limits["max_turns"].as_u64().unwrap_or(self.0.config().max_turns),
+            max_turns: run.terms.limits["max_turns"]
+                .as_u64()
+                .unwrap_or(self.0.config().max_turns),
             turns_setting: Some("AGENT_MAX_TURNS"),
             submits: result_type.iter().cloned().collect(),
             corrections: result_type.as_ref().map(|_| RESULT_CORRECTIONS),

@@ -12,7 +12,11 @@ use super::transcript::Transcript;
 
 /// The request for a summary, and the size of the history in it: at most `most_bytes`, and as
 /// much as `fits` the bound on its input.
-pub fn request(conversation: &Conversation, most_bytes: usize, fits: impl Fn(u64) -> bool) -> (Conversation, usize) {
+pub fn request(
+    conversation: &Conversation,
+    most_bytes: usize,
+    fits: impl Fn(u64) -> bool,
+) -> (Conversation, usize) {
     let parts: Vec<String> = conversation.messages.iter().flat_map(parts_of).collect();
     let request_with = |bytes| {
         let mut request = Conversation {
@@ -23,7 +27,11 @@ pub fn request(conversation: &Conversation, most_bytes: usize, fits: impl Fn(u64
             },
             ..Conversation::default()
         };
-        request.say(&format!("{}\n\n{}", history(&parts, bytes), prompts::SUMMARY_REQUEST));
+        request.say(&format!(
+            "{}\n\n{}",
+            history(&parts, bytes),
+            prompts::SUMMARY_REQUEST
+        ));
         request
     };
     let most_bytes = most_bytes.min(size_of(&parts));
@@ -53,7 +61,9 @@ pub fn fresh_input(transcript: &Transcript, summary: &str) -> String {
 /// The longest parts are cut first. If there are too many even so, the oldest go.
 fn history(parts: &[String], bytes: usize) -> String {
     let mut parts = clip_evenly(parts, |parts| size_of(parts) <= bytes);
-    let kept = largest_fitting(parts.len(), |count| size_of(&parts[parts.len() - count..]) <= bytes);
+    let kept = largest_fitting(parts.len(), |count| {
+        size_of(&parts[parts.len() - count..]) <= bytes
+    });
     parts.split_off(parts.len() - kept).join("\n")
 }
 
@@ -62,12 +72,20 @@ fn size_of(parts: &[String]) -> usize {
 }
 
 fn parts_of(message: &Message) -> Vec<String> {
-    let results = message.results().iter().map(|it| format!("Result: {}", it.labelled()));
+    let results = message
+        .results()
+        .iter()
+        .map(|it| format!("Result: {}", it.labelled()));
     let texts = message.texts().iter().map(|text| format!("User: {text}"));
     let said = match message {
-        Message::Assistant(reply) if !reply.text.is_empty() => Some(format!("Assistant: {}", reply.text)),
+        Message::Assistant(reply) if !reply.text.is_empty() => {
+            Some(format!("Assistant: {}", reply.text))
+        }
         _ => None,
     };
-    let calls = message.calls().iter().map(|it| format!("Call: {} {}", it.name, it.arguments));
+    let calls = message
+        .calls()
+        .iter()
+        .map(|it| format!("Call: {} {}", it.name, it.arguments));
     results.chain(texts).chain(said).chain(calls).collect()
 }

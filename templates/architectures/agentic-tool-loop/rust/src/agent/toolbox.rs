@@ -53,7 +53,11 @@ impl From<Stopped> for Miss {
 
 impl Toolbox {
     /// Lends every tool to `work`, and keeps their sources open for as long as that takes.
-    pub async fn with<T, Work>(parts: &Arc<Parts>, run: &Run, work: impl FnOnce(Self) -> Work) -> Result<T, Stopped>
+    pub async fn with<T, Work>(
+        parts: &Arc<Parts>,
+        run: &Run,
+        work: impl FnOnce(Self) -> Work,
+    ) -> Result<T, Stopped>
     where
         Work: Future<Output = Result<T, Stopped>>,
     {
@@ -106,7 +110,12 @@ impl Toolbox {
     /// Fewer tools, with the same cache and the same turn for writes.
     pub fn only(&self, keep: impl Fn(&Tool) -> bool) -> Self {
         Self {
-            tools: self.tools.iter().filter(|tool| keep(tool)).cloned().collect(),
+            tools: self
+                .tools
+                .iter()
+                .filter(|tool| keep(tool))
+                .cloned()
+                .collect(),
             shared: self.shared.clone(),
         }
     }
@@ -115,7 +124,11 @@ impl Toolbox {
     pub async fn call_all(&self, calls: &[Call], run: &Run) -> Result<(), Stopped> {
         let is_open = |call: &&Call| !run.journal.transcript(|it| it.has_result(call));
         let open: Vec<&Call> = calls.iter().filter(is_open).collect();
-        let reads = |call: &Call| !self.find(call).is_ok_and(|tool| tool.effect == Effect::Write);
+        let reads = |call: &Call| {
+            !self
+                .find(call)
+                .is_ok_and(|tool| tool.effect == Effect::Write)
+        };
         let batches: Vec<_> = open.chunk_by(|a, b| reads(a) && reads(b)).collect();
         for batch in batches {
             run.halt.check()?;
@@ -156,7 +169,12 @@ impl Toolbox {
         run.journal.append([result]).await
     }
 
-    async fn dispatch(&self, call: &Call, run: &Run, cached: &mut bool) -> Result<ToolOutput, Miss> {
+    async fn dispatch(
+        &self,
+        call: &Call,
+        run: &Run,
+        cached: &mut bool,
+    ) -> Result<ToolOutput, Miss> {
         if run.journal.transcript(|it| it.has_started(call)) {
             return Err(Miss::Error(prompts::CALL_UNKNOWN.to_owned()));
         }
@@ -218,8 +236,14 @@ async fn execute(call: PreparedCall, context: ToolContext, run: &Run) -> Result<
     let mut thread = tokio::task::spawn_blocking(move || {
         runtime.block_on(abandoned.run_until_cancelled(call(context)))
     });
-    let miss = match run.halt.unless_aborted(tokio::time::timeout(timeout, &mut thread)).await {
-        Ok(Ok(Ok(Some(result)))) => return result.map_err(|error| Miss::Error(format!("{error:#}"))),
+    let miss = match run
+        .halt
+        .unless_aborted(tokio::time::timeout(timeout, &mut thread))
+        .await
+    {
+        Ok(Ok(Ok(Some(result)))) => {
+            return result.map_err(|error| Miss::Error(format!("{error:#}")));
+        }
         Ok(Ok(_)) => return Err(Miss::Error("the tool panicked".to_owned())),
         Ok(Err(_)) => Miss::Error(format!("timed out after {} s", timeout.as_secs_f64())),
         Err(stopped) => Miss::Stopped(stopped),

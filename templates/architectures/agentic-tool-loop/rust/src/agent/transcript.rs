@@ -142,7 +142,8 @@ impl Transcript {
                 return;
             }
             let calls = reply.calls.iter();
-            self.wire_ids.extend(calls.clone().map(|it| it.wire_id.clone()));
+            self.wire_ids
+                .extend(calls.clone().map(|it| it.wire_id.clone()));
             self.called.push(calls.map(|it| it.name.clone()).collect());
         }
         let reply = reply.clone();

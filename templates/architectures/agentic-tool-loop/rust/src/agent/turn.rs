@@ -55,8 +55,11 @@ impl<'a> Turns<'a> {
             tools: self.job.tool_specs(),
         };
         let events = self.run.journal.transcript(|it| {
-            let started = it.input.is_none().then(|| Event::JobStarted { input: self.job.input.clone() });
-            let changed = (it.conversation.preamble != preamble).then_some(Event::Preamble(preamble));
+            let started = it.input.is_none().then(|| Event::JobStarted {
+                input: self.job.input.clone(),
+            });
+            let changed =
+                (it.conversation.preamble != preamble).then_some(Event::Preamble(preamble));
             [started, changed]
         });
         self.run.journal.append(events.into_iter().flatten()).await
@@ -72,8 +75,16 @@ impl<'a> Turns<'a> {
             }
             // A failed attempt may have cost something, so each one is fitted afresh.
             let (allowance, lowered_by) = self.fit().await?;
-            let replied = |reply| Some(Event::Replied { reply: self.mended(reply), lowered_by });
-            match self.attempt(self.conversation(), allowance, self.job.streams, replied).await? {
+            let replied = |reply| {
+                Some(Event::Replied {
+                    reply: self.mended(reply),
+                    lowered_by,
+                })
+            };
+            match self
+                .attempt(self.conversation(), allowance, self.job.streams, replied)
+                .await?
+            {
                 Attempt::Answered => return Ok(()),
                 Attempt::Outrun => {}
                 Attempt::Failed(error) if error.retry == Retry::Shortened && self.has_history() => {
@@ -90,15 +101,24 @@ impl<'a> Turns<'a> {
             return Ok(());
         }
         let error = format!("no answer after {}", self.turn_cap());
-        self.run.journal.append(self.cap_event("turns", &error)).await?;
+        self.run
+            .journal
+            .append(self.cap_event("turns", &error))
+            .await?;
         Err(Stopped::new(Status::TurnCap, error))
     }
 
     /// Ends the job at the limit that `setting` sets.
     pub async fn exceed(&self, setting: &str, what: &str) -> Stopped {
         let error = format!("{what}: raise {}", variable(setting));
-        let stored = self.run.journal.append(self.cap_event(cap_of(setting), &error)).await;
-        stored.err().unwrap_or(Stopped::new(Status::BudgetExceeded, error))
+        let stored = self
+            .run
+            .journal
+            .append(self.cap_event(cap_of(setting), &error))
+            .await;
+        stored
+            .err()
+            .unwrap_or(Stopped::new(Status::BudgetExceeded, error))
     }
 
     /// Makes the next request fit the budget. Gives its output allowance, and the setting that
@@ -113,12 +133,14 @@ impl<'a> Turns<'a> {
         // Shorter results and a further turn waste less of the budget than stopping here.
         if !is_last && !held_back && working(self.input()).is_none() {
             let size = self.result_size(|input| working(input).is_some());
-            self.clip_results(size.filter(|size| *size >= LEAST_RESULT_BYTES)).await?;
+            self.clip_results(size.filter(|size| *size >= LEAST_RESULT_BYTES))
+                .await?;
         }
         let mut output = working(self.input()).filter(|_| !is_last);
         if output.is_none() {
             self.announce_last_turn(&room, is_last).await?;
-            self.clip_results(self.result_size(|input| allowance.can_close(&room, input))).await?;
+            self.clip_results(self.result_size(|input| allowance.can_close(&room, input)))
+                .await?;
             output = allowance.last(&room, self.input());
         }
         let setting = room.tightest(Usage::new(self.input(), 0));
@@ -136,10 +158,17 @@ impl<'a> Turns<'a> {
         let setting = room.tightest(self.allowance.two_turns(self.input()));
         let (cap, limit) = match is_last {
             true => ("turns", self.turn_cap()),
-            false => (cap_of(setting), format!("{}: raise {}", cap_of(setting), variable(setting))),
+            false => (
+                cap_of(setting),
+                format!("{}: raise {}", cap_of(setting), variable(setting)),
+            ),
         };
         let cap = self.cap_event(cap, &format!("the answer was forced by the cap on {limit}"));
-        let is_said = self.conversation().unanswered().iter().any(|it| it.texts().contains(&text));
+        let is_said = self
+            .conversation()
+            .unanswered()
+            .iter()
+            .any(|it| it.texts().contains(&text));
         let said = (!is_said).then_some(Event::Said { text });
         self.run.journal.append(cap.into_iter().chain(said)).await
     }
@@ -158,7 +187,10 @@ impl<'a> Turns<'a> {
     }
 
     async fn clip_results(&self, size: Option<usize>) -> Result<(), Stopped> {
-        self.run.journal.append(size.map(|bytes| Event::Clipped { bytes })).await
+        self.run
+            .journal
+            .append(size.map(|bytes| Event::Clipped { bytes }))
+            .await
     }
 
     /// Pays for a summary of the conversation, and starts a fresh one from it.
@@ -177,14 +209,19 @@ impl<'a> Turns<'a> {
             };
             let restarted = |reply: Reply| {
                 let is_usable = reply.stop != Stop::Unusable && !reply.text.trim().is_empty();
-                let input = self.run.journal.transcript(|it| summary::fresh_input(it, &reply.text));
+                let input = self
+                    .run
+                    .journal
+                    .transcript(|it| summary::fresh_input(it, &reply.text));
                 is_usable.then_some(Event::Restarted { input })
             };
             let output = output.min(self.reply_room());
             match self.attempt(request, output, false, restarted).await? {
                 Attempt::Answered => return Ok(()),
                 Attempt::Outrun => {}
-                Attempt::Failed(error) if error.retry == Retry::Shortened && bytes > LEAST_HISTORY_BYTES => {
+                Attempt::Failed(error)
+                    if error.retry == Retry::Shortened && bytes > LEAST_HISTORY_BYTES =>
+                {
                     size = bytes / 2;
                 }
                 Attempt::Failed(error) => self.run.halt.sleep(retries.wait_after(error)?).await?,
@@ -202,7 +239,13 @@ impl<'a> Turns<'a> {
         streams: bool,
         keep: impl FnOnce(Reply) -> Option<Event>,
     ) -> Result<Attempt, Stopped> {
-        let Run { journal, ledger, halt, terms, .. } = self.run;
+        let Run {
+            journal,
+            ledger,
+            halt,
+            terms,
+            ..
+        } = self.run;
         let worst_case = Usage::new(input_bound(&conversation), allowance);
         let Some(reservation) = ledger.reserve(worst_case).await? else {
             return Ok(Attempt::Outrun);
@@ -216,32 +259,47 @@ impl<'a> Turns<'a> {
         };
         let on_text = |text: &str| {
             if streams {
-                journal.announce(Event::Text { text: text.to_owned() });
+                journal.announce(Event::Text {
+                    text: text.to_owned(),
+                });
             }
         };
-        let sent = halt.unless_aborted(self.runtime.model.send(&request, &on_text)).await;
+        let sent = halt
+            .unless_aborted(self.runtime.model.send(&request, &on_text))
+            .await;
         // Or else the transcript would have to copy its messages to add one.
         drop(request);
         let error = match sent {
             Err(stopped) => {
-                reservation.settle(None, Err(stopped.error.clone()), None).await?;
+                reservation
+                    .settle(None, Err(stopped.error.clone()), None)
+                    .await?;
                 return Err(stopped);
             }
             Ok(Err(error)) => error,
             Ok(Ok(Response { reply, usage })) => {
-                let (reason, is_past_window) = (reply.stop_reason.clone(), reply.stop == Stop::WindowFull);
+                let (reason, is_past_window) =
+                    (reply.stop_reason.clone(), reply.stop == Stop::WindowFull);
                 if let Some(event) = (!is_past_window).then(|| keep(reply)).flatten() {
                     reservation.settle(usage, Ok(reason), Some(event)).await?;
                     return Ok(Attempt::Answered);
                 }
                 ModelError {
-                    message: format!("the model stopped with the reason {reason} and nothing to use"),
+                    message: format!(
+                        "the model stopped with the reason {reason} and nothing to use"
+                    ),
                     billed: usage,
-                    retry: if is_past_window { Retry::Shortened } else { Retry::Backoff },
+                    retry: if is_past_window {
+                        Retry::Shortened
+                    } else {
+                        Retry::Backoff
+                    },
                 }
             }
         };
-        reservation.settle(error.billed, Err(error.message.clone()), None).await?;
+        reservation
+            .settle(error.billed, Err(error.message.clone()), None)
+            .await?;
         Ok(Attempt::Failed(error))
     }
 
@@ -268,12 +326,16 @@ impl<'a> Turns<'a> {
 
     /// Some servers refuse a request whose allowance alone would pass the window.
     fn within_window(&self, input: u64, output: u64) -> u64 {
-        let spare = self.window.map_or(output, |window| window.saturating_sub(input));
+        let spare = self
+            .window
+            .map_or(output, |window| window.saturating_sub(input));
         output.min(spare.max(self.reply_room()))
     }
 
     fn reply_room(&self) -> u64 {
-        self.window.map_or(u64::MAX, |window| (window * WINDOW_REPLY_PERCENT).div_ceil(100))
+        self.window.map_or(u64::MAX, |window| {
+            (window * WINDOW_REPLY_PERCENT).div_ceil(100)
+        })
     }
 
     fn has_history(&self) -> bool {
@@ -282,17 +344,28 @@ impl<'a> Turns<'a> {
 
     /// The event for reaching `cap`, unless the job has reached it before.
     fn cap_event(&self, cap: &str, error: &str) -> Option<Event> {
-        let is_new = self.run.journal.transcript(|it| it.cap.as_ref().is_none_or(|it| it.0 != cap));
-        is_new.then(|| Event::Cap { cap: cap.to_owned(), error: Some(error.to_owned()) })
+        let is_new = self
+            .run
+            .journal
+            .transcript(|it| it.cap.as_ref().is_none_or(|it| it.0 != cap));
+        is_new.then(|| Event::Cap {
+            cap: cap.to_owned(),
+            error: Some(error.to_owned()),
+        })
     }
 
     fn turn_cap(&self) -> String {
-        let advice = self.job.turns_setting.map(|it| format!(": raise {}", variable(it)));
+        let advice = self
+            .job
+            .turns_setting
+            .map(|it| format!(": raise {}", variable(it)));
         format!("{} turns{}", self.job.max_turns, advice.unwrap_or_default())
     }
 
     fn turns_left(&self) -> u64 {
-        self.job.max_turns.saturating_sub(self.run.journal.transcript(|it| it.turns))
+        self.job
+            .max_turns
+            .saturating_sub(self.run.journal.transcript(|it| it.turns))
     }
 
     fn conversation(&self) -> Conversation {
@@ -300,17 +373,26 @@ impl<'a> Turns<'a> {
     }
 
     fn input(&self) -> u64 {
-        self.run.journal.transcript(|it| input_bound(&it.conversation))
+        self.run
+            .journal
+            .transcript(|it| input_bound(&it.conversation))
     }
 }
 
 /// The name in a `cap` event of the limit that `setting` sets.
 pub fn cap_of(setting: &str) -> &'static str {
-    if setting.ends_with("_USD") { "dollars" } else { "tokens" }
+    if setting.ends_with("_USD") {
+        "dollars"
+    } else {
+        "tokens"
+    }
 }
 
 fn does_not_fit(room: &Room) -> String {
-    let dollars = room.dollars.as_ref().map(|left| format!(" and {}", left.amount));
+    let dollars = room
+        .dollars
+        .as_ref()
+        .map(|left| format!(" and {}", left.amount));
     let (tokens, dollars) = (room.tokens.amount, dollars.unwrap_or_default());
     format!("another turn does not fit in the {tokens} tokens{dollars} that are left")
 }

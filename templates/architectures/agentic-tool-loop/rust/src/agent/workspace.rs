@@ -23,11 +23,18 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(root: &Path, config: &Config, unseen_patterns: &[impl ToString]) -> Self {
-        let own_files = config.env.file_path.iter().cloned().chain(config.store.iter().map(PathBuf::from));
+        let own_files = config
+            .env
+            .file_path
+            .iter()
+            .cloned()
+            .chain(config.store.iter().map(PathBuf::from));
         Self {
             root: root.to_owned(),
             unseen_patterns: unseen_patterns.iter().map(ToString::to_string).collect(),
-            own_files: own_files.filter_map(|path| path.canonicalize().ok()).collect(),
+            own_files: own_files
+                .filter_map(|path| path.canonicalize().ok())
+                .collect(),
             env: config.env.clone(),
             rules: OnceLock::new(),
         }
@@ -43,7 +50,9 @@ impl Workspace {
 
     /// The visible regular files at or under `place`, in order of name. Links are not followed.
     pub fn files(&self, place: &Path) -> impl Iterator<Item = PathBuf> + use<'_> {
-        let start = self.rules_above(place).map(|rules| (place.to_owned(), place.is_dir(), rules));
+        let start = self
+            .rules_above(place)
+            .map(|rules| (place.to_owned(), place.is_dir(), rules));
         let mut to_visit = Vec::from_iter(start);
         std::iter::from_fn(move || {
             loop {
@@ -69,7 +78,8 @@ impl Workspace {
     fn children(&self, folder: &Path, rules: &Ignored) -> Vec<(PathBuf, bool)> {
         let visible = |entry: fs::DirEntry| {
             let (path, kind) = (entry.path(), entry.file_type().ok()?);
-            let is_shown = (kind.is_dir() || kind.is_file()) && self.shows(&path, kind.is_dir(), rules);
+            let is_shown =
+                (kind.is_dir() || kind.is_file()) && self.shows(&path, kind.is_dir(), rules);
             is_shown.then_some((path, kind.is_dir()))
         };
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -92,7 +102,10 @@ impl Workspace {
     fn shows(&self, path: &Path, is_folder: bool, rules: &Ignored) -> bool {
         // SQLite keeps files beside a database, under its name and an ending such as `-wal`.
         let is_own = |own: &PathBuf| {
-            let ending = path.as_os_str().as_encoded_bytes().strip_prefix(own.as_os_str().as_encoded_bytes());
+            let ending = path
+                .as_os_str()
+                .as_encoded_bytes()
+                .strip_prefix(own.as_os_str().as_encoded_bytes());
             matches!(ending, Some(b"" | b"-wal" | b"-shm" | b"-journal"))
         };
         !path.ends_with(".git")

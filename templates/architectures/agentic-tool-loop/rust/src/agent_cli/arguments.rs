@@ -138,5 +138,7 @@ fn not_blank(goal: &str) -> Result<String> {
 }
 
 fn days(text: &str) -> Result<Duration> {
-    Ok(Duration::try_from_secs_f64(text.parse::<f64>()? * SECONDS_PER_DAY)?)
+    Ok(Duration::try_from_secs_f64(
+        text.parse::<f64>()? * SECONDS_PER_DAY,
+    )?)
 }

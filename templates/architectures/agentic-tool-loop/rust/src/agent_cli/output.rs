@@ -22,10 +22,21 @@ pub fn report_ending(outcome: &Outcome) -> bool {
         note(&format!("denied: {}", denied.call.tool));
     }
     for call in &outcome.pending {
-        note(&format!("pending: {} {}", call.tool, visible_json(&call.arguments)));
-        note(&format!("  decide with `approve {id} {0}` or `deny {id} {0}`", call.id));
+        note(&format!(
+            "pending: {} {}",
+            call.tool,
+            visible_json(&call.arguments)
+        ));
+        note(&format!(
+            "  decide with `approve {id} {0}` or `deny {id} {0}`",
+            call.id
+        ));
     }
-    if let Some(error) = outcome.error.as_ref().filter(|_| outcome.pending.is_empty()) {
+    if let Some(error) = outcome
+        .error
+        .as_ref()
+        .filter(|_| outcome.pending.is_empty())
+    {
         note(&format!("error: {error}"));
     }
     note(&format!("run {id}"));
@@ -34,8 +45,15 @@ pub fn report_ending(outcome: &Outcome) -> bool {
 }
 
 pub fn closing_line(outcome: &Outcome) -> String {
-    let Outcome { status, tokens_spent, token_budget, .. } = outcome;
-    let cost = outcome.cost_usd.map_or("no price".to_owned(), |usd| usd.to_string());
+    let Outcome {
+        status,
+        tokens_spent,
+        token_budget,
+        ..
+    } = outcome;
+    let cost = outcome
+        .cost_usd
+        .map_or("no price".to_owned(), |usd| usd.to_string());
     let (crew, seconds) = (crew(outcome), outcome.wall_ms as f64 / 1000.0);
     format!("{status}: {crew}, {tokens_spent} of {token_budget} tokens, {cost}, {seconds:.2} s")
 }
@@ -45,11 +63,21 @@ fn crew(outcome: &Outcome) -> String {
     let has_failed = |status: &str| !["ok", "partial", "paused"].contains(&status);
     let list = |name| outcome.details.get(name).and_then(Value::as_array);
     let (Some(workers), Some(dropped)) = (list("workers"), list("dropped")) else {
-        return format!("1 worker, {} failed", u8::from(has_failed(&outcome.status.to_string())));
+        return format!(
+            "1 worker, {} failed",
+            u8::from(has_failed(&outcome.status.to_string()))
+        );
     };
-    let failed = workers.iter().filter(|it| it["status"].as_str().is_some_and(has_failed));
+    let failed = workers
+        .iter()
+        .filter(|it| it["status"].as_str().is_some_and(has_failed));
     let plural = if workers.len() == 1 { "" } else { "s" };
-    format!("{} worker{plural}, {} failed, {} dropped", workers.len(), failed.count(), dropped.len())
+    format!(
+        "{} worker{plural}, {} failed, {} dropped",
+        workers.len(),
+        failed.count(),
+        dropped.len()
+    )
 }
 
 /// Unlike `println!`, does not panic when the reader has gone.

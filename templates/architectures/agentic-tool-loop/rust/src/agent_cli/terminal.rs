@@ -57,10 +57,17 @@ fn append(mut file: &File, line: &Record) -> io::Result<()> {
 /// `None` at the end of the input, which leaves the call pending.
 fn ask(call: &Pending) -> Option<Verdict> {
     let asker = call.task_id.as_deref().unwrap_or("The agent");
-    note(&format!("{asker} wants to call {} with {}", call.tool, visible_json(&call.arguments)));
+    note(&format!(
+        "{asker} wants to call {} with {}",
+        call.tool,
+        visible_json(&call.arguments)
+    ));
     let _ = write!(io::stderr(), "Allow it? [y/N, or type a reason to deny] ");
     let mut line = String::new();
-    io::stdin().read_line(&mut line).ok().filter(|size| *size > 0)?;
+    io::stdin()
+        .read_line(&mut line)
+        .ok()
+        .filter(|size| *size > 0)?;
     Some(match line.trim().to_lowercase().as_str() {
         "y" | "yes" => Verdict::approve(),
         "" | "n" | "no" => Verdict::deny(None),

@@ -10,7 +10,8 @@ use crate::support::*;
 fn with_prices(env: Env, folder: &tempfile::TempDir) -> Env {
     let file = folder.path().join("prices.json");
     std::fs::write(&file, r#"{"test-model": {"input": 1, "output": 1}}"#).unwrap();
-    env.with("AGENT_MODEL_DEFAULT", "test-model").with("AGENT_MODELS", file.display())
+    env.with("AGENT_MODEL_DEFAULT", "test-model")
+        .with("AGENT_MODELS", file.display())
 }
 
 #[tokio::test]
@@ -33,18 +34,26 @@ async fn an_attempt_of_unknown_cost_is_charged_its_worst_case() {
 async fn runs_share_a_days_limit_until_midnight() {
     let (env, folder) = with_long_file(settings().with("AGENT_DAY_LIMIT_USD", 0.05));
     let store = folder.path().join("runs.sqlite3");
-    let parts = parts(&with_prices(env, &folder).with("AGENT_STORE", store.display()), &reader());
+    let parts = parts(
+        &with_prices(env, &folder).with("AGENT_STORE", store.display()),
+        &reader(),
+    );
 
-    let mut spent = 0;
-    for _ in 0..3 {
-        spent += answer(parts.clone()).await.cost_usd.unwrap().0;
+    let mut outcomes = Vec::new();
+    for _ in 0..20 {
+        outcomes.push(answer(parts.clone()).await);
     }
-    assert!((Usd::from(0.04)..=Usd::from(0.05)).contains(&Usd(spent)));
-    let refused = answer(parts.clone()).await;
+    let spent = Usd(outcomes.iter().map(|it| it.cost_usd.unwrap().0).sum());
+    assert!((Usd::from(0.045)..=Usd::from(0.05)).contains(&spent));
+    let refused = outcomes.pop().unwrap();
     assert_eq!(refused.status, Status::BudgetExceeded);
     assert!(refused.error.unwrap().contains("AGENT_DAY_LIMIT_USD"));
 
     let day = Duration::from_secs(24 * 60 * 60);
-    open_store(&parts).unwrap().advance_clock(day).await.unwrap();
+    open_store(&parts)
+        .unwrap()
+        .advance_clock(day)
+        .await
+        .unwrap();
     assert_eq!(answer(parts).await.answer, "At noon.");
 }

@@ -41,11 +41,18 @@ impl Fixture {
 
     async fn call(&self, name: &str, arguments: serde_json::Value) -> CallResult {
         let model = in_order([Reply::calling([(name, arguments)]), Reply::saying("Done.")]);
-        let mut parts = parts(&settings().with("AGENT_WORKSPACE", self.root.display()), &model);
+        let mut parts = parts(
+            &settings().with("AGENT_WORKSPACE", self.root.display()),
+            &model,
+        );
         parts.unseen_files.push("!.github".to_owned());
         answer(parts).await;
         let result = model.requests()[1].results().next().unwrap().clone();
-        if result.is_error { Err(result.text) } else { Ok(result.text) }
+        if result.is_error {
+            Err(result.text)
+        } else {
+            Ok(result.text)
+        }
     }
 
     async fn read(&self, path: &str) -> CallResult {

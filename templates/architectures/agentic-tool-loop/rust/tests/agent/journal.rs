@@ -20,7 +20,11 @@ async fn a_write_waits_for_approval_and_then_runs_once() {
     assert_eq!(paused.status, Status::Paused);
     assert!(!note.exists());
 
-    let (id, call, cancel) = (&paused.run_id, &paused.pending[0].id, CancellationToken::new());
+    let (id, call, cancel) = (
+        &paused.run_id,
+        &paused.pending[0].id,
+        CancellationToken::new(),
+    );
     let approve = || lifecycle::decide(&agent, id, call, Verdict::approve(), &cancel);
     assert_eq!(approve().await.unwrap().answer, "Saved.");
     assert!(note.exists());
@@ -50,8 +54,13 @@ async fn a_follow_up_knows_the_earlier_conversation() {
     let model = in_order([Reply::saying("At noon."), Reply::saying("At six.")]);
     let agent = Agent::new(parts(&settings(), &model)).unwrap();
     let first = agent.answer("When?", &agent.new_run()).await;
-    agent.answer("And back?", &agent.new_run().after(&first.run_id)).await;
-    assert_eq!(Vec::from_iter(model.requests()[1].texts()), ["When?", "And back?"]);
+    agent
+        .answer("And back?", &agent.new_run().after(&first.run_id))
+        .await;
+    assert_eq!(
+        Vec::from_iter(model.requests()[1].texts()),
+        ["When?", "And back?"]
+    );
 }
 
 #[tokio::test]

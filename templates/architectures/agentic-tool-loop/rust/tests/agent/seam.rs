@@ -53,9 +53,14 @@ async fn a_tool_gets_the_services() {
     let model = in_order([look_up(), Reply::saying("Done.")]);
     let mut parts = parts(&settings(), &model);
     parts.services.insert(Timetable("pier 3"));
-    parts.tools.push(tool(|Departure { hour }, context| async move {
-        Ok(ToolOutput::new(format!("{hour} from {}", context.service::<Timetable>()?.0)))
-    }));
+    parts
+        .tools
+        .push(tool(|Departure { hour }, context| async move {
+            Ok(ToolOutput::new(format!(
+                "{hour} from {}",
+                context.service::<Timetable>()?.0
+            )))
+        }));
     answer(parts).await;
     assert_eq!(last_results(&model), ["12 from pier 3"]);
 }
@@ -64,7 +69,9 @@ async fn a_tool_gets_the_services() {
 async fn a_tool_that_panics_fails_only_its_call() {
     let model = in_order([look_up(), Reply::saying("Done.")]);
     let mut parts = parts(&settings(), &model);
-    parts.tools.push(tool(|_, _| async { panic!("on purpose") }));
+    parts
+        .tools
+        .push(tool(|_, _| async { panic!("on purpose") }));
     assert_eq!(answer(parts).await.status, Status::Ok);
     assert_eq!(last_results(&model), ["Error: the tool panicked"]);
 }
@@ -72,7 +79,10 @@ async fn a_tool_that_panics_fails_only_its_call() {
 #[tokio::test]
 async fn a_denied_write_is_in_the_outcome() {
     let (env, folder) = with_long_file(settings());
-    let mut parts = parts(&env, &in_order([write_note(), Reply::saying("Not allowed.")]));
+    let mut parts = parts(
+        &env,
+        &in_order([write_note(), Reply::saying("Not allowed.")]),
+    );
     parts.policy = |_, _| Box::pin(async { Decision::Deny });
     assert_eq!(answer(parts).await.denied[0].call.tool, "write_note");
     assert!(!folder.path().join("notes").exists());

@@ -52,7 +52,11 @@ pub fn reader() -> Arc<Scripted> {
 
 /// Gives these replies in turn.
 pub fn in_order(replies: impl IntoIterator<Item = Reply>) -> Arc<Scripted> {
-    Scripted::new(replies.into_iter().map(|reply| (crate::agent::config::AGENT_ROLE, reply)))
+    Scripted::new(
+        replies
+            .into_iter()
+            .map(|reply| (crate::agent::config::AGENT_ROLE, reply)),
+    )
 }
 
 pub async fn answer(parts: Parts) -> crate::agent::Outcome {

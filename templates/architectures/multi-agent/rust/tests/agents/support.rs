@@ -34,9 +34,7 @@ pub fn plan(request: &Request, briefs: &[(&str, &[usize])]) -> Reply {
     let system = &request.conversation.preamble.system;
     let workers = system.rsplit_once("Your workers:\n- ").unwrap().1;
     let worker = workers.split_once(':').unwrap().0;
-    let brief = |(objective, needs): &(&str, &[usize])| {
-        json!({ "worker": worker, "objective": objective, "output_format": "Text.", "needs": needs })
-    };
+    let brief = |(objective, needs): &(&str, &[usize])| json!({ "worker": worker, "objective": objective, "output_format": "Text.", "needs": needs });
     let tasks: Vec<Value> = briefs.iter().map(brief).collect();
     Reply::calling([("submit_plan", json!({ "tasks": tasks }))])
 }

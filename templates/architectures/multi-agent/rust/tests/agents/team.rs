@@ -9,7 +9,9 @@ async fn a_worker_sees_only_the_reports_that_its_brief_needs() {
     let model = team_of(&[("first", &[]), ("second", &[]), ("third", &[1])]);
     assert_eq!(run(&settings(), &model).await.run.status, Status::Ok);
     let requests = model.requests();
-    let third = requests.iter().find(|it| it.task_id.as_deref() == Some("task-3"));
+    let third = requests
+        .iter()
+        .find(|it| it.task_id.as_deref() == Some("task-3"));
     let input = input_of(third.unwrap());
     assert!(input.contains("Report of task-1."));
     assert!(!input.contains("task-2") && !input.contains("the goal"));
@@ -26,7 +28,10 @@ async fn a_citation_that_no_tool_backs_is_removed() {
 async fn a_failed_worker_takes_only_its_dependants_with_it() {
     let model = team_of(&[("fail", &[]), ("second", &[]), ("third", &[1])]);
     let outcome = run(&settings(), &model).await;
-    assert_eq!((outcome.run.status, &*outcome.run.answer), (Status::Partial, "The answer."));
+    assert_eq!(
+        (outcome.run.status, &*outcome.run.answer),
+        (Status::Partial, "The answer.")
+    );
     assert_eq!(outcome.workers[1].status, Status::Ok);
     assert_eq!(outcome.dropped[0].objective, "third");
 }
@@ -48,7 +53,9 @@ async fn a_plan_with_no_briefs_is_answered_directly() {
 #[tokio::test]
 async fn further_rounds_end_at_the_cap() {
     let model = Scripted::answering(|request| match request.role.as_str() {
-        PLANNER_ROLE | SYNTHESIZER_ROLE if request.offers("submit_plan") => Ok(plan(request, &[("more", &[])])),
+        PLANNER_ROLE | SYNTHESIZER_ROLE if request.offers("submit_plan") => {
+            Ok(plan(request, &[("more", &[])]))
+        }
         SYNTHESIZER_ROLE => Ok(Reply::saying("The answer.")),
         _ => work(request),
     });
@@ -60,7 +67,10 @@ async fn further_rounds_end_at_the_cap() {
 async fn a_plan_that_cannot_be_paid_starts_no_worker() {
     let env = settings().with("AGENTS_WORKER_TOKEN_BUDGET", 1_000);
     let outcome = run(&env, &team_of(&[("first", &[])])).await;
-    assert_eq!((outcome.run.status, outcome.workers.len()), (Status::BudgetExceeded, 0));
+    assert_eq!(
+        (outcome.run.status, outcome.workers.len()),
+        (Status::BudgetExceeded, 0)
+    );
 }
 
 #[tokio::test]

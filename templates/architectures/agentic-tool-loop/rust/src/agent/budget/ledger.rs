@@ -75,7 +75,9 @@ impl Ledger {
         let less = |budget: &Budget, spent: Spent| Budget {
             tokens: budget.tokens.saturating_sub(spent.usage.total()),
             setting: budget.setting.clone(),
-            usd: budget.usd.map(|it| Usd(it.0.saturating_sub(spent.priced.0))),
+            usd: budget
+                .usd
+                .map(|it| Usd(it.0.saturating_sub(spent.priced.0))),
         };
         let of_run = less(&self.budget, self.journal.read(|it| it.book.spent(None)));
         let Some(of_share) = self.share.as_ref().map(|share| less(share, self.spent())) else {

@@ -36,7 +36,13 @@ fn preamble_bound(system: &str, tools: &[ToolSpec]) -> u64 {
 fn message_bound(message: &Message) -> u64 {
     let part = |bytes: u64| bytes + PART_MARGIN;
     let result = |it: &CallResult| part(json_bytes(&(&it.wire_id, &it.text)));
-    let call = |it: &Call| part(json_bytes(&(&it.wire_id, &it.name, it.arguments.to_string())));
+    let call = |it: &Call| {
+        part(json_bytes(&(
+            &it.wire_id,
+            &it.name,
+            it.arguments.to_string(),
+        )))
+    };
     match message {
         Message::User { results, texts } => {
             let texts = texts.iter().map(|text| part(json_bytes(text)));
@@ -124,7 +130,8 @@ impl Allowance {
 
     /// Whether a last turn would have room for a reply of ordinary length.
     pub fn can_close(self, room: &Room, input: u64) -> bool {
-        room.steps(Usage::new(input, self.closing), OUTPUT).is_some()
+        room.steps(Usage::new(input, self.closing), OUTPUT)
+            .is_some()
     }
 
     /// The allowance of a turn that leaves room for another. With `held_back` the room is

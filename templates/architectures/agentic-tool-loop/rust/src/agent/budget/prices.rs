@@ -58,8 +58,14 @@ impl Price {
         let cached = usage.cache_read_tokens + usage.cache_write_tokens;
         sum(&[
             (usage.input_tokens.saturating_sub(cached), tier.input),
-            (usage.cache_read_tokens, tier.cache_read.unwrap_or(tier.input)),
-            (usage.cache_write_tokens, tier.cache_write.unwrap_or(tier.input)),
+            (
+                usage.cache_read_tokens,
+                tier.cache_read.unwrap_or(tier.input),
+            ),
+            (
+                usage.cache_write_tokens,
+                tier.cache_write.unwrap_or(tier.input),
+            ),
             (usage.output_tokens, tier.output),
         ])
     }

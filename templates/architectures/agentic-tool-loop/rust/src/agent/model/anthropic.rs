@@ -21,7 +21,10 @@ impl Protocol for Anthropic {
     }
 
     fn encode(&self, request: &Request, effort: Option<&str>, _: Dialect) -> Value {
-        let (preamble, messages) = (&request.conversation.preamble, &request.conversation.messages);
+        let (preamble, messages) = (
+            &request.conversation.preamble,
+            &request.conversation.messages,
+        );
         let cached = json!({ "type": "ephemeral" });
         // One mark caches the tools and the prompt for all jobs, and the other this job's history.
         let mut body = json!({
@@ -49,7 +52,9 @@ impl Protocol for Anthropic {
                 body["usage"]["output_tokens"] = Value::Null;
                 list_in(&mut body["content"]);
             }
-            "content_block_start" => list_in(&mut body["content"]).push(event["content_block"].take()),
+            "content_block_start" => {
+                list_in(&mut body["content"]).push(event["content_block"].take())
+            }
             "content_block_delta" => {
                 let index = event["index"].as_u64().unwrap_or_default() as usize;
                 if let Some(block) = body["content"].get_mut(index).filter(|it| it.is_object()) {
@@ -74,8 +79,11 @@ impl Protocol for Anthropic {
             }
         }
         let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-        let text = of_type("text").map(|block| str_of(&block["text"])).collect();
-        let call = |it: &Value| Call::new(str_of(&it["id"]), str_of(&it["name"]), it["input"].clone());
+        let text = of_type("text")
+            .map(|block| str_of(&block["text"]))
+            .collect();
+        let call =
+            |it: &Value| Call::new(str_of(&it["id"]), str_of(&it["name"]), it["input"].clone());
         let calls = of_type("tool_use").map(call).collect();
         // The API sends blank text blocks, yet refuses to take them back.
         blocks.retain(|block| block["type"] != "text" || !str_of(&block["text"]).trim().is_empty());
@@ -121,10 +129,17 @@ fn encode_message(message: &Message) -> Value {
         Message::Assistant(reply) => {
             let mut content = items_of(&reply.raw).to_vec();
             if content.is_empty() {
-                content.extend([&reply.text].into_iter().filter(|it| !it.trim().is_empty()).map(text_block));
+                content.extend(
+                    [&reply.text]
+                        .into_iter()
+                        .filter(|it| !it.trim().is_empty())
+                        .map(text_block),
+                );
                 content.extend(reply.calls.iter().map(|_| json!({ "type": "tool_use" })));
             }
-            let blocks = content.iter_mut().filter(|block| block["type"] == "tool_use");
+            let blocks = content
+                .iter_mut()
+                .filter(|block| block["type"] == "tool_use");
             for (block, call) in blocks.zip(&reply.calls) {
                 block["id"] = json!(call.wire_id);
                 block["name"] = json!(call.name);

@@ -21,9 +21,15 @@ impl Protocol for ChatCompletions {
     }
 
     fn encode(&self, request: &Request, effort: Option<&str>, dialect: Dialect) -> Value {
-        let (preamble, messages) = (&request.conversation.preamble, &request.conversation.messages);
+        let (preamble, messages) = (
+            &request.conversation.preamble,
+            &request.conversation.messages,
+        );
         let mut body = json!({ "model": preamble.model, "stream": true });
-        for field in CAP_FIELDS.into_iter().filter(|it| dialect.refused_cap != Some(it)) {
+        for field in CAP_FIELDS
+            .into_iter()
+            .filter(|it| dialect.refused_cap != Some(it))
+        {
             body[field] = json!(request.allowance);
         }
         if !dialect.refuses_stream_options {
@@ -79,7 +85,10 @@ impl Protocol for ChatCompletions {
         let usage = openai_usage(&body["usage"], "prompt_tokens", "completion_tokens");
         // Some servers label a truncated call as a finished one.
         let used_all = usage.is_some_and(|usage| usage.output_tokens >= allowance);
-        let stop_reason = match (str_of(&message["refusal"]), str_of(&choice["finish_reason"])) {
+        let stop_reason = match (
+            str_of(&message["refusal"]),
+            str_of(&choice["finish_reason"]),
+        ) {
             ("", "" | "eos" | "eos_token") => "stop".to_owned(),
             ("", reason) => reason.to_owned(),
             (refusal, _) => format!("refusal: {refusal}"),
@@ -124,7 +133,11 @@ fn encode_message(message: &Message) -> Vec<Value> {
 }
 
 fn encode_reply(reply: &Reply) -> Value {
-    let plain = || [("content".to_owned(), json!(reply.text))].into_iter().collect();
+    let plain = || {
+        [("content".to_owned(), json!(reply.text))]
+            .into_iter()
+            .collect()
+    };
     let mut message = reply.raw.as_object().cloned().unwrap_or_else(plain);
     message.insert("role".to_owned(), json!("assistant"));
     // An empty list is refused on the way back.
@@ -153,7 +166,9 @@ fn extend_message(message: &mut Value, delta: &Value) {
             Value::Null => {}
             _ if TEXT_FIELDS.contains(&name.as_str()) => append(place, &text_of(value)),
             Value::Array(pieces) if name == "tool_calls" => {
-                pieces.iter().for_each(|piece| extend_calls(list_in(place), piece));
+                pieces
+                    .iter()
+                    .for_each(|piece| extend_calls(list_in(place), piece));
             }
             Value::Array(items) => list_in(place).extend_from_slice(items),
             _ => *place = value.clone(),
@@ -164,7 +179,8 @@ fn extend_message(message: &mut Value, delta: &Value) {
 fn extend_calls(calls: &mut Vec<Value>, piece: &Value) {
     // Some servers give every call the same index, or none, so a new id also begins a new call.
     let id = str_of(&piece["id"]);
-    let is_same = |call: &Value| call["index"] == piece["index"] && (id.is_empty() || call["id"] == id);
+    let is_same =
+        |call: &Value| call["index"] == piece["index"] && (id.is_empty() || call["id"] == id);
     let position = calls.iter().rposition(is_same).unwrap_or_else(|| {
         calls.push(json!({ "function": { "arguments": "" } }));
         calls.len() - 1

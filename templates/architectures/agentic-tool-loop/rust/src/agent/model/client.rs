@@ -18,7 +18,8 @@ pub fn client_for(url: &Url) -> Result<ClientBuilder> {
     // aws-lc. It is given to this client alone, as the process's default is the host program's.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let tls =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     let tls = match url.scheme() {
         // Loading the system's certificates would be most of the start-up time.
         "http" => tls.with_root_certificates(RootCertStore::empty()),

@@ -35,7 +35,11 @@ impl Model for Offline {
 /// The longest uncommon words of `goal`, or the goal itself if it has none.
 pub fn key_words(goal: &str) -> Vec<String> {
     let goal = goal.to_lowercase();
-    let is_common = |word| COMMON_WORDS.iter().any(|line| line.split(' ').any(|it| it == word));
+    let is_common = |word| {
+        COMMON_WORDS
+            .iter()
+            .any(|line| line.split(' ').any(|it| it == word))
+    };
     let mut words: Vec<String> = Vec::new();
     for word in goal.split(|char: char| !char.is_alphanumeric()) {
         if word.len() >= 3 && !is_common(word) && !words.iter().any(|known| known == word) {
@@ -125,15 +129,20 @@ impl<'a> Hit<'a> {
         let text = self.text.to_lowercase();
         let is_prose = PROSE.iter().any(|ending| self.path.ends_with(ending));
         let is_sentence = is_prose && !text.starts_with(['#', '|']) && !text.contains('?');
-        (is_sentence, words.iter().filter(|word| text.contains(*word)).count())
+        (
+            is_sentence,
+            words.iter().filter(|word| text.contains(*word)).count(),
+        )
     }
 
     /// Quotes the rest of the paragraph from `page`, which starts at this hit, if it was read.
     fn quote(&self, page: Option<&str>) -> Quote {
-        let lines = page.unwrap_or(self.text).lines().map(str::trim);
-        let lines: Vec<&str> = lines.take(QUOTE_LINES).collect();
-        let paragraph = lines.split(|line| line.is_empty()).next();
-        let passage = text::clip(&paragraph.unwrap_or_default().join(" "), QUOTE_CHARS);
+        let mut lines = page.unwrap_or(self.text).lines().map(str::trim);
+        let first = lines.next().map(|line| line.trim_start_matches("- "));
+        let goes_on = |line: &&str| line.starts_with(char::is_alphanumeric);
+        let paragraph = first.into_iter().chain(lines.take_while(goes_on));
+        let paragraph: Vec<&str> = paragraph.take(QUOTE_LINES).collect();
+        let passage = text::clip(&paragraph.join(" "), QUOTE_CHARS);
         let citation = format!("{}:{}", self.path, self.line);
         let line = format!("- \"{passage}\" [{citation}]");
         Quote { line, citation }
@@ -142,7 +151,9 @@ impl<'a> Hit<'a> {
 
 /// The best line of each of the best files. One that only asks the goal's question is no answer.
 fn best_hits<'a>(messages: &'a [Message], goal: &str) -> Vec<Hit<'a>> {
-    let lines = results_of(messages, "search_files").flatten().flat_map(str::lines);
+    let lines = results_of(messages, "search_files")
+        .flatten()
+        .flat_map(str::lines);
     let mut hits: Vec<Hit> = lines.filter_map(Hit::parse).collect();
     hits.retain(|hit| !(goal.ends_with('?') && hit.text.contains(goal)));
     let words = key_words(goal);

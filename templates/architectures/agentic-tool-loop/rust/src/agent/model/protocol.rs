@@ -68,7 +68,11 @@ pub fn count_of(value: &Value) -> Option<u64> {
 
 /// The same for a count that may be left out.
 pub fn optional_count(value: &Value) -> Option<u64> {
-    if value.is_null() { Some(0) } else { count_of(value) }
+    if value.is_null() {
+        Some(0)
+    } else {
+        count_of(value)
+    }
 }
 
 /// Usage as OpenAI's protocols report it, under their names for input and output.

@@ -17,7 +17,10 @@ impl Protocol for Responses {
     }
 
     fn encode(&self, request: &Request, effort: Option<&str>, _: Dialect) -> Value {
-        let (preamble, messages) = (&request.conversation.preamble, &request.conversation.messages);
+        let (preamble, messages) = (
+            &request.conversation.preamble,
+            &request.conversation.messages,
+        );
         let mut body = json!({
             "model": preamble.model,
             "instructions": preamble.system,
@@ -40,7 +43,9 @@ impl Protocol for Responses {
         match str_of(&event["type"]) {
             "response.output_text.delta" => return Piece::Text(str_of(&event["delta"]).to_owned()),
             "response.output_item.done" => list_in(&mut body["output"]).push(event["item"].take()),
-            "response.completed" | "response.incomplete" | "response.failed" if event["response"].is_object() => {
+            "response.completed" | "response.incomplete" | "response.failed"
+                if event["response"].is_object() =>
+            {
                 let streamed = body["output"].take();
                 *body = event["response"].take();
                 // Some servers do not repeat the items at the end.
@@ -63,7 +68,10 @@ impl Protocol for Responses {
             let (id, name) = (str_of(&item["call_id"]), str_of(&item["name"]));
             Call::new(id, name, parse_arguments(&item["arguments"]))
         };
-        let stop_reason = match (joined("refusal").as_str(), str_of(&body["incomplete_details"]["reason"])) {
+        let stop_reason = match (
+            joined("refusal").as_str(),
+            str_of(&body["incomplete_details"]["reason"]),
+        ) {
             ("", "") => str_of(&body["status"]).to_owned(),
             ("", reason) => reason.to_owned(),
             (refusal, _) => format!("refusal: {refusal}"),
@@ -109,9 +117,16 @@ fn encode_message(message: &Message) -> Vec<Value> {
             if items.is_empty() {
                 let said = json!({ "role": "assistant", "content": reply.text });
                 items.extend((!reply.text.trim().is_empty()).then_some(said));
-                items.extend(reply.calls.iter().map(|_| json!({ "type": "function_call" })));
+                items.extend(
+                    reply
+                        .calls
+                        .iter()
+                        .map(|_| json!({ "type": "function_call" })),
+                );
             }
-            let calls = items.iter_mut().filter(|item| item["type"] == "function_call");
+            let calls = items
+                .iter_mut()
+                .filter(|item| item["type"] == "function_call");
             for (item, call) in calls.zip(&reply.calls) {
                 item["call_id"] = json!(call.wire_id);
                 item["name"] = json!(call.name);

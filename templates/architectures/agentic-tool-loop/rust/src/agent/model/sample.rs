@@ -19,8 +19,14 @@ pub fn sample(schema: &Value, text: &str) -> Value {
             let field = |name: &str| (name.to_owned(), sample(&schema["properties"][name], text));
             Value::Object(required.filter_map(Value::as_str).map(field).collect())
         }
-        Some("array") => vec![sample(&schema["items"], text); bound("minItems").unwrap_or(0)].into(),
-        Some("string") => json!(text.chars().take(bound("maxLength").unwrap_or(usize::MAX)).collect::<String>()),
+        Some("array") => {
+            vec![sample(&schema["items"], text); bound("minItems").unwrap_or(0)].into()
+        }
+        Some("string") => json!(
+            text.chars()
+                .take(bound("maxLength").unwrap_or(usize::MAX))
+                .collect::<String>()
+        ),
         Some("integer" | "number") => schema.get("minimum").cloned().unwrap_or(json!(1)),
         Some("boolean") => json!(false),
         _ => Value::Null,

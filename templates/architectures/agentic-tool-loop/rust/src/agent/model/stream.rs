@@ -30,7 +30,11 @@ impl Body {
     }
 
     /// The reply's JSON, whether or not the server streamed it.
-    pub async fn json(self, protocol: &dyn Protocol, on_text: OnText<'_>) -> Result<Value, ModelError> {
+    pub async fn json(
+        self,
+        protocol: &dyn Protocol,
+        on_text: OnText<'_>,
+    ) -> Result<Value, ModelError> {
         let kind = self.response.headers().get(CONTENT_TYPE);
         let body = if kind.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream")) {
             self.gather(protocol, on_text).await?
@@ -40,7 +44,11 @@ impl Body {
         error_in(&body).map_or(Ok(body), Err)
     }
 
-    async fn gather(mut self, protocol: &dyn Protocol, on_text: OnText<'_>) -> Result<Value, ModelError> {
+    async fn gather(
+        mut self,
+        protocol: &dyn Protocol,
+        on_text: OnText<'_>,
+    ) -> Result<Value, ModelError> {
         let (mut body, mut events) = (json!({}), Events::default());
         let mut is_open = true;
         while is_open {
@@ -71,7 +79,10 @@ impl Body {
         };
         self.size += chunk.len();
         if self.size > RESPONSE_BYTES {
-            let message = format!("the model server's reply is larger than {} MiB", RESPONSE_BYTES >> 20);
+            let message = format!(
+                "the model server's reply is larger than {} MiB",
+                RESPONSE_BYTES >> 20
+            );
             return Err(ModelError::costly(message, Retry::Never));
         }
         bytes.extend_from_slice(&chunk);
@@ -102,7 +113,9 @@ impl Events {
         if !is_open {
             self.unread.extend(b"\n\n");
         }
-        let last_end = self.unread[self.searched..].iter().rposition(|byte| *byte == b'\n');
+        let last_end = self.unread[self.searched..]
+            .iter()
+            .rposition(|byte| *byte == b'\n');
         let whole_lines = last_end.map_or(0, |at| self.searched + at + 1);
         let mut events = Vec::new();
         for line in String::from_utf8_lossy(&self.unread[..whole_lines]).lines() {

@@ -53,12 +53,22 @@ impl HttpModel {
                 Api::Responses => &Responses,
             };
             let url = web_address(&format!("{}{}", endpoint.url, protocol.path()));
-            let url = url.with_context(|| format!("{} must be an http or https URL", endpoint.url_variable))?;
+            let url = url.with_context(|| {
+                format!("{} must be an http or https URL", endpoint.url_variable)
+            })?;
             let client = match routes.values().find(|it| it.url.scheme() == url.scheme()) {
                 Some(route) => route.client.clone(),
                 None => client_for(&url)?.timeout(config.request_timeout).build()?,
             };
-            routes.insert(role, Route { endpoint, protocol, url, client });
+            routes.insert(
+                role,
+                Route {
+                    endpoint,
+                    protocol,
+                    url,
+                    client,
+                },
+            );
         }
         Ok(Self {
             routes,
@@ -67,12 +77,27 @@ impl HttpModel {
         })
     }
 
-    async fn attempt(&self, request: &Request, on_text: OnText<'_>) -> Result<Response, ModelError> {
+    async fn attempt(
+        &self,
+        request: &Request,
+        on_text: OnText<'_>,
+    ) -> Result<Response, ModelError> {
         let role = &request.role;
-        let unknown = || ModelError::free(format!("no model was set up for the role {role}"), Retry::Never);
+        let unknown = || {
+            ModelError::free(
+                format!("no model was set up for the role {role}"),
+                Retry::Never,
+            )
+        };
         let route = self.routes.get(role).ok_or_else(unknown)?;
-        let Route { endpoint, protocol, .. } = route;
-        let dialect = self.dialects().get(&route.dialect_key()).copied().unwrap_or_default();
+        let Route {
+            endpoint, protocol, ..
+        } = route;
+        let dialect = self
+            .dialects()
+            .get(&route.dialect_key())
+            .copied()
+            .unwrap_or_default();
         let body = protocol.encode(request, endpoint.effort.as_deref(), dialect);
 
         let mut post = route.client.post(route.url.clone());
@@ -92,12 +117,18 @@ impl HttpModel {
         let response = protocol.decode(body, request.allowance);
         let Response { mut reply, usage } = response.ok_or_else(|| unreadable("is unreadable"))?;
         // No request is free and no reply is made of nothing, so such a server does not count.
-        let usage = usage.filter(|it| it.input_tokens > 0 && (it.output_tokens > 0 || reply.is_empty()));
+        let usage =
+            usage.filter(|it| it.input_tokens > 0 && (it.output_tokens > 0 || reply.is_empty()));
         reply.stop_reason = self.scrub(&reply.stop_reason);
         Ok(Response { reply, usage })
     }
 
-    async fn refused(&self, response: reqwest::Response, route: &Route, sent_in: Dialect) -> ModelError {
+    async fn refused(
+        &self,
+        response: reqwest::Response,
+        route: &Route,
+        sent_in: Dialect,
+    ) -> ModelError {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = Body::of(response).text().await.unwrap_or_default();
         let mut error = refusal(status, &headers, &body);
@@ -108,7 +139,10 @@ impl HttpModel {
         let (body, mut better) = (body.to_lowercase(), sent_in);
         better.learn(&body);
         if better != sent_in {
-            self.dialects().entry(route.dialect_key()).or_default().learn(&body);
+            self.dialects()
+                .entry(route.dialect_key())
+                .or_default()
+                .learn(&body);
             error.retry = Retry::Reworded;
         } else if body.contains("reasoning_effort") {
             let (provider, effort) = (variable("AGENT_PROVIDER"), variable("AGENT_EFFORT_DEFAULT"));

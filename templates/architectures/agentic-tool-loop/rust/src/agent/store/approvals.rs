@@ -67,8 +67,13 @@ pub(super) fn close(store: &mut Transaction, run_id: &str, call_id: &str) -> Res
     store.execute(sql, json!([run_id, call_id]))
 }
 
-pub(super) fn verdict(store: &mut Transaction, run_id: &str, call_id: &str) -> Result<Option<Verdict>> {
-    let sql = "SELECT verdict FROM approvals WHERE run_id = ? AND call_id = ? AND verdict IS NOT NULL";
+pub(super) fn verdict(
+    store: &mut Transaction,
+    run_id: &str,
+    call_id: &str,
+) -> Result<Option<Verdict>> {
+    let sql =
+        "SELECT verdict FROM approvals WHERE run_id = ? AND call_id = ? AND verdict IS NOT NULL";
     let row: Option<(String,)> = store.row(sql, json!([run_id, call_id]))?;
     Ok(row.map(|(text,)| serde_json::from_str(&text)).transpose()?)
 }

@@ -97,7 +97,8 @@ impl Store {
     pub async fn advance_clock(&self, time: Duration) -> Result<()> {
         let sql = "UPDATE meta SET clock_offset_ms = clock_offset_ms + ?";
         let values = json!([time.as_millis() as u64]);
-        self.transact(Access::Write, move |store| store.execute(sql, values)).await
+        self.transact(Access::Write, move |store| store.execute(sql, values))
+            .await
     }
 
     /// Runs `work` on a thread of its own, so that a locked database stalls nothing else.

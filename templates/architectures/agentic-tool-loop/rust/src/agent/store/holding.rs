@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
+use super::approvals;
 use super::database::{Access, Store, Transaction};
 use super::runs::{self, Lease, StoredRun};
 use super::spending::{self, Shortage};
-use super::approvals;
 use crate::agent::budget::book::Spent;
 use crate::agent::config::Config;
 use crate::agent::events::{Event, Record};
@@ -41,7 +41,10 @@ pub struct Append {
 }
 
 pub enum Appended {
-    Stored { last_seq: u64, is_cancelled: bool },
+    Stored {
+        last_seq: u64,
+        is_cancelled: bool,
+    },
     /// A reservation did not fit a shared limit, and nothing was stored.
     Short(Shortage),
     /// The run has another holder.
@@ -76,7 +79,9 @@ impl Store {
                     length,
                     account,
                     // The stand-in spends nothing, so no limit is in its way.
-                    limits: Some(limits).filter(|_| !run.terms.offline).unwrap_or_default(),
+                    limits: Some(limits)
+                        .filter(|_| !run.terms.offline)
+                        .unwrap_or_default(),
                 },
                 run,
             })))
@@ -91,7 +96,11 @@ impl Store {
             let sql = "SELECT id FROM runs WHERE origin = ? AND status IN ('queued', 'running')
                 AND lease_until < ? ORDER BY number LIMIT ?";
             let values = json!([origin, store.now()?, limit]);
-            Ok(store.rows(sql, values)?.into_iter().map(|(id,)| id).collect())
+            Ok(store
+                .rows(sql, values)?
+                .into_iter()
+                .map(|(id,)| id)
+                .collect())
         })
         .await
     }
@@ -107,12 +116,14 @@ impl Store {
 
     /// Stores records with all that follows from them. Repeating an append changes nothing.
     pub async fn append(&self, append: Arc<Append>) -> Result<Appended> {
-        let is_promise = |it: &Record| matches!(it.event, Event::Reserved(_) | Event::WriteStarted { .. });
+        let is_promise =
+            |it: &Record| matches!(it.event, Event::Reserved(_) | Event::WriteStarted { .. });
         let access = match append.records.iter().any(is_promise) {
             true => Access::DurableWrite,
             false => Access::Write,
         };
-        self.transact(access, move |store| write(store, &append)).await
+        self.transact(access, move |store| write(store, &append))
+            .await
     }
 }
 
@@ -121,10 +132,12 @@ fn renew(store: &mut Transaction, lease: &Lease, now: u64) -> Result<Appended> {
         RETURNING last_seq, cancel_requested";
     let until = now + lease.length.as_millis() as u64;
     let row: Option<(u64, u64)> = store.row(sql, json!([until, lease.run_id, lease.holder]))?;
-    Ok(row.map_or(Appended::Replaced, |(last_seq, cancel)| Appended::Stored {
-        last_seq,
-        is_cancelled: cancel == 1,
-    }))
+    Ok(
+        row.map_or(Appended::Replaced, |(last_seq, cancel)| Appended::Stored {
+            last_seq,
+            is_cancelled: cancel == 1,
+        }),
+    )
 }
 
 fn write(store: &mut Transaction, append: &Append) -> Result<Appended> {
@@ -132,7 +145,10 @@ fn write(store: &mut Transaction, append: &Append) -> Result<Appended> {
     let sql = "SELECT last_seq FROM runs WHERE id = ? AND last_append = ?";
     if let Some((last_seq,)) = store.row(sql, json!([lease.run_id, append.id]))? {
         let is_cancelled = false;
-        return Ok(Appended::Stored { last_seq, is_cancelled });
+        return Ok(Appended::Stored {
+            last_seq,
+            is_cancelled,
+        });
     }
     // Even a holder that was replaced settles its cost.
     for record in records {
@@ -141,7 +157,11 @@ fn write(store: &mut Transaction, append: &Append) -> Result<Appended> {
         }
     }
     let now = store.now()?;
-    let Appended::Stored { last_seq, is_cancelled } = renew(store, lease, now)? else {
+    let Appended::Stored {
+        last_seq,
+        is_cancelled,
+    } = renew(store, lease, now)?
+    else {
         return Ok(Appended::Replaced);
     };
     for record in records {
@@ -151,10 +171,17 @@ fn write(store: &mut Transaction, append: &Append) -> Result<Appended> {
                     return Ok(Appended::Short(shortage));
                 }
             }
-            Event::Sandbox { call_id, decision: Decision::Ask, .. } => {
+            Event::Sandbox {
+                call_id,
+                decision: Decision::Ask,
+                ..
+            } => {
                 approvals::open(store, &lease.run_id, call_id)?;
             }
-            Event::WriteStarted { call_id, .. } | Event::ToolCall { call_id, ok: false, .. } => {
+            Event::WriteStarted { call_id, .. }
+            | Event::ToolCall {
+                call_id, ok: false, ..
+            } => {
                 approvals::close(store, &lease.run_id, call_id)?;
             }
             Event::Ended { outcome, .. } => release(store, outcome, now)?,
@@ -163,22 +190,43 @@ fn write(store: &mut Transaction, append: &Append) -> Result<Appended> {
     }
     runs::insert_records(store, records, last_seq + 1)?;
     let last_seq = last_seq + records.len() as u64;
-    let sql = "UPDATE runs SET last_seq = ?, last_append = ?, tokens_spent = ?, cost = ?, wall_ms = ?
+    let sql =
+        "UPDATE runs SET last_seq = ?, last_append = ?, tokens_spent = ?, cost = ?, wall_ms = ?
         WHERE id = ?";
-    let (tokens, cost) = (append.spent.usage.total(), append.spent.cost().map(|usd| usd.0));
-    store.execute(sql, json!([last_seq, append.id, tokens, cost, append.wall_ms, lease.run_id]))?;
-    Ok(Appended::Stored { last_seq, is_cancelled })
+    let (tokens, cost) = (
+        append.spent.usage.total(),
+        append.spent.cost().map(|usd| usd.0),
+    );
+    store.execute(
+        sql,
+        json!([
+            last_seq,
+            append.id,
+            tokens,
+            cost,
+            append.wall_ms,
+            lease.run_id
+        ]),
+    )?;
+    Ok(Appended::Stored {
+        last_seq,
+        is_cancelled,
+    })
 }
 
 fn release(store: &mut Transaction, outcome: &Outcome, now: u64) -> Result<()> {
     let (id, status) = (&outcome.run_id, outcome.status);
     let json = (status != Status::Queued).then(|| json!(outcome).to_string());
-    let sql = "UPDATE runs SET holder = NULL, lease_until = 0, status = ?, outcome = ?, ended_at = ?
+    let sql =
+        "UPDATE runs SET holder = NULL, lease_until = 0, status = ?, outcome = ?, ended_at = ?
         WHERE id = ? RETURNING cancel_requested";
     let values = json!([status, json, status.has_ended().then_some(now), id]);
     let mut has_news = store.row(sql, values)? == Some((1,));
     if status.has_ended() {
-        store.execute("UPDATE runs SET cancel_requested = 0 WHERE id = ?", json!([id]))?;
+        store.execute(
+            "UPDATE runs SET cancel_requested = 0 WHERE id = ?",
+            json!([id]),
+        )?;
     }
     // A call may have been decided, or the run cancelled, while other jobs went on.
     for call in &outcome.pending {

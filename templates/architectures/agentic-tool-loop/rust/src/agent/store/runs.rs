@@ -18,7 +18,18 @@ use crate::agent::outcome::{Outcome, Status};
 const PRUNE_BATCH: usize = 200;
 const COLUMNS: &str =
     "id, number, created_at, origin, status, terms, tokens_spent, cost, wall_ms, outcome";
-type Row = (String, u64, u64, String, Status, String, u64, Option<u64>, u64, Option<String>);
+type Row = (
+    String,
+    u64,
+    u64,
+    String,
+    Status,
+    String,
+    u64,
+    Option<u64>,
+    u64,
+    Option<String>,
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -147,7 +158,8 @@ impl Store {
 
     pub async fn run(&self, id: &str) -> Result<StoredRun> {
         let id = id.to_owned();
-        self.transact(Access::Read, move |store| find(store, &id)).await
+        self.transact(Access::Read, move |store| find(store, &id))
+            .await
     }
 
     /// A run, and the records of its journal that follow the one numbered `after`.
@@ -202,13 +214,17 @@ impl Store {
 }
 
 pub(super) fn find(store: &mut Transaction, id: &str) -> Result<StoredRun> {
-    let row = store.row(&format!("SELECT {COLUMNS} FROM runs WHERE id = ?"), json!([id]))?;
+    let row = store.row(
+        &format!("SELECT {COLUMNS} FROM runs WHERE id = ?"),
+        json!([id]),
+    )?;
     parse(row.ok_or_else(|| Rejected::NotFound(format!("there is no run {id}")))?)
 }
 
 /// Puts a paused run back in the queue.
 pub(super) fn wake(store: &mut Transaction, id: &str) -> Result<()> {
-    let sql = "UPDATE runs SET status = 'queued', outcome = NULL WHERE id = ? AND status = 'paused'";
+    let sql =
+        "UPDATE runs SET status = 'queued', outcome = NULL WHERE id = ? AND status = 'paused'";
     store.execute(sql, json!([id]))
 }
 
@@ -222,7 +238,11 @@ pub(super) fn records(store: &mut Transaction, id: &str, after: u64) -> Result<V
     rows.into_iter().map(parse).collect()
 }
 
-pub(super) fn insert_records(store: &mut Transaction, records: &[Record], first: u64) -> Result<()> {
+pub(super) fn insert_records(
+    store: &mut Transaction,
+    records: &[Record],
+    first: u64,
+) -> Result<()> {
     for (seq, record) in (first..).zip(records) {
         let values = json!([record.run_id, seq, serde_json::to_string(record)?]);
         store.execute("INSERT INTO journal VALUES (?, ?, ?)", values)?;
@@ -247,7 +267,11 @@ fn parse(row: Row) -> Result<StoredRun> {
 }
 
 /// The run that already has this idempotency key.
-fn repeated(store: &mut Transaction, terms: &Terms, admission: &Admission) -> Result<Option<String>> {
+fn repeated(
+    store: &mut Transaction,
+    terms: &Terms,
+    admission: &Admission,
+) -> Result<Option<String>> {
     let Some(key) = &admission.idempotency_key else {
         return Ok(None);
     };
@@ -277,11 +301,15 @@ fn check_capacity(store: &mut Transaction, admission: &Admission) -> Result<()> 
 /// Deletes some old runs whose number is above `from`, and gives their numbers.
 fn prune_batch(store: &mut Transaction, age: Duration, from: u64) -> Result<Vec<u64>> {
     let cutoff = u128::from(store.now()?).saturating_sub(age.as_millis()) as u64;
-    let sql = "SELECT id, number FROM runs WHERE number > ? AND ended_at <= ? ORDER BY number LIMIT ?";
+    let sql =
+        "SELECT id, number FROM runs WHERE number > ? AND ended_at <= ? ORDER BY number LIMIT ?";
     let old: Vec<(String, u64)> = store.rows(sql, json!([from, cutoff, PRUNE_BATCH]))?;
     for (id, _) in &old {
         for table in ["journal", "approvals", "reservations"] {
-            store.execute(&format!("DELETE FROM {table} WHERE run_id = ?"), json!([id]))?;
+            store.execute(
+                &format!("DELETE FROM {table} WHERE run_id = ?"),
+                json!([id]),
+            )?;
         }
         store.execute("DELETE FROM runs WHERE id = ?", json!([id]))?;
     }

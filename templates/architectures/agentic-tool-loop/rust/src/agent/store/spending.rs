@@ -42,12 +42,24 @@ struct Total<'a> {
 }
 
 fn totals<'a>(day: &'a str, account: &'a str, limits: SharedLimits) -> [Total<'a>; 3] {
-    let total = |scope, period, account, setting, limit| Total { scope, period, account, setting, limit };
+    let total = |scope, period, account, setting, limit| Total {
+        scope,
+        period,
+        account,
+        setting,
+        limit,
+    };
     let (month, own) = (&day[.."YYYY-MM".len()], Some(account));
     [
         total("day", day, None, "AGENT_DAY_LIMIT_USD", limits.day),
         total("month", month, None, "AGENT_MONTH_LIMIT_USD", limits.month),
-        total("account-day", day, own, "AGENT_ACCOUNT_DAY_LIMIT_USD", limits.account_day),
+        total(
+            "account-day",
+            day,
+            own,
+            "AGENT_ACCOUNT_DAY_LIMIT_USD",
+            limits.account_day,
+        ),
     ]
 }
 
@@ -76,8 +88,12 @@ impl Store {
             let sql = "SELECT account FROM spending WHERE scope = 'account-day' AND period = ?
                 UNION SELECT account FROM reservations WHERE is_charged = 0 AND day = ? ORDER BY 1";
             let accounts: Vec<(String,)> = store.rows(sql, json!([day, day]))?;
-            let of_all = totals(&day, "", limits).into_iter().filter(|it| it.account.is_none());
-            let of_each = accounts.iter().flat_map(|(name,)| totals(&day, name, limits));
+            let of_all = totals(&day, "", limits)
+                .into_iter()
+                .filter(|it| it.account.is_none());
+            let of_each = accounts
+                .iter()
+                .flat_map(|(name,)| totals(&day, name, limits));
             let describe = |total: Total| {
                 Ok(Spending {
                     limit: total.scope,
@@ -89,7 +105,10 @@ impl Store {
                     reserved_usd: Usd(total.reserved(store)?),
                 })
             };
-            of_all.chain(of_each.filter(|it| it.account.is_some())).map(describe).collect()
+            of_all
+                .chain(of_each.filter(|it| it.account.is_some()))
+                .map(describe)
+                .collect()
         })
         .await
     }
@@ -146,8 +165,16 @@ pub(super) fn reserve(
     }
     if shortage.is_none() {
         let sql = "INSERT INTO reservations VALUES (?, ?, ?, ?, ?, ?, 0)";
-        let Lease { run_id, holder, account, .. } = lease;
-        store.execute(sql, json!([reserved.reservation, run_id, holder, day, account, cost]))?;
+        let Lease {
+            run_id,
+            holder,
+            account,
+            ..
+        } = lease;
+        store.execute(
+            sql,
+            json!([reserved.reservation, run_id, holder, day, account, cost]),
+        )?;
     }
     Ok(shortage)
 }
@@ -174,7 +201,9 @@ pub(super) fn charge_orphans(store: &mut Transaction, now: u64) -> Result<()> {
             AND runs.holder = reservations.holder AND runs.lease_until >= ?
         ) RETURNING day, account, cost";
     let orphans: Vec<(String, String, i64)> = store.rows(sql, json!([now]))?;
-    orphans.iter().try_for_each(|(day, account, cost)| charge(store, day, account, *cost))
+    orphans
+        .iter()
+        .try_for_each(|(day, account, cost)| charge(store, day, account, *cost))
 }
 
 fn charge(store: &mut Transaction, day: &str, account: &str, cost: i64) -> Result<()> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, params_from_iter};
 use serde_json::Value;
 
@@ -73,11 +73,11 @@ impl Database for Sqlite {
     }
 }
 
-fn to_sql(value: &Value) -> ToSqlOutput<'_> {
-    ToSqlOutput::Borrowed(match value {
+fn to_sql(value: &Value) -> ValueRef<'_> {
+    match value {
         Value::String(text) => ValueRef::Text(text.as_bytes()),
         other => other.as_i64().map_or(ValueRef::Null, ValueRef::Integer),
-    })
+    }
 }
 
 fn from_sql(cell: ValueRef<'_>) -> Value {

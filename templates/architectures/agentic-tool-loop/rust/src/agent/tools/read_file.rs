@@ -46,8 +46,17 @@ async fn run(args: Args, context: ToolContext) -> Result<ToolOutput> {
     anyhow::ensure!(start == 1 || !bytes.is_empty(), "there is no line {start}");
 
     let text = context.secrets.hide(&String::from_utf8_lossy(&bytes));
-    let skipped = text.chars().take(skipped).take_while(|char| *char != '\n').count();
-    let text = page(&text.chars().skip(skipped).collect::<String>(), start, skipped, limit);
+    let skipped = text
+        .chars()
+        .take(skipped)
+        .take_while(|char| *char != '\n')
+        .count();
+    let text = page(
+        &text.chars().skip(skipped).collect::<String>(),
+        start,
+        skipped,
+        limit,
+    );
     Ok(ToolOutput::new(text).citing([workspace.name(&path), args.path]))
 }
 
@@ -58,7 +67,10 @@ fn page(text: &str, start: usize, skipped: usize, limit: usize) -> String {
     }
     let shown: String = text.chars().take(limit - NOTE_CHARS).collect();
     let place = match shown.matches('\n').count() {
-        0 => format!("{start} and start_column {}", skipped + limit - NOTE_CHARS + 1),
+        0 => format!(
+            "{start} and start_column {}",
+            skipped + limit - NOTE_CHARS + 1
+        ),
         lines => (start + lines).to_string(),
     };
     format!("{shown}\n[cut: go on with start_line {place}]")

@@ -36,9 +36,14 @@ async fn run(args: Args, context: ToolContext) -> Result<ToolOutput> {
     let lines = files.flat_map(|path| {
         let name = workspace.name(&path);
         let lines = match search(&path, &pattern, &context) {
-            Ok(hits) => hits.iter().map(|hit| (name.clone(), format!("{name}:{hit}"))).collect(),
+            Ok(hits) => hits
+                .iter()
+                .map(|hit| (name.clone(), format!("{name}:{hit}")))
+                .collect(),
             // It may well hold the text, so the model must not conclude that nothing does.
-            Err(error) if error.to_string() == UTF16 => vec![(String::new(), format!("[skipped {name}: {UTF16}]"))],
+            Err(error) if error.to_string() == UTF16 => {
+                vec![(String::new(), format!("[skipped {name}: {UTF16}]"))]
+            }
             // A file that is unreadable or not text has no matches.
             Err(_) => Vec::new(),
         };
@@ -62,7 +67,10 @@ fn search(path: &Path, pattern: &Regex, context: &ToolContext) -> Result<Vec<Str
                 continue;
             }
             // Searched again, or else a secret could be guessed a letter at a time.
-            let line = context.secrets.hide(&String::from_utf8_lossy(line)).into_bytes();
+            let line = context
+                .secrets
+                .hide(&String::from_utf8_lossy(line))
+                .into_bytes();
             let Some(found) = pattern.find(&line) else {
                 continue;
             };

@@ -40,7 +40,9 @@ impl ToolSpec {
         let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
             settings.inline_subschemas = true;
             settings.meta_schema = None;
-            settings.transforms.push(Box::new(RecursiveTransform(simplify)));
+            settings
+                .transforms
+                .push(Box::new(RecursiveTransform(simplify)));
         });
         let mut schema = settings.into_generator().into_root_schema_for::<Args>();
         let fields = schema.ensure_object();
@@ -60,14 +62,19 @@ fn simplify(schema: &mut Schema) {
     if schema.get("type").is_some_and(|kind| kind != "string") {
         schema.remove("format");
     }
-    if schema.get("default").is_some_and(|it| it.is_null() || it.as_array().is_some_and(Vec::is_empty)) {
+    if schema
+        .get("default")
+        .is_some_and(|it| it.is_null() || it.as_array().is_some_and(Vec::is_empty))
+    {
         schema.remove("default");
     }
     // A field that may be left out need not also be offered as null.
-    if let Some([kind, null]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice) {
-        if null == "null" && schema.get("enum").is_none() {
+    let kinds = schema.get("type").and_then(Value::as_array);
+    match kinds.map(Vec::as_slice) {
+        Some([kind, null]) if null == "null" && schema.get("enum").is_none() => {
             schema.insert("type".to_owned(), kind.clone());
         }
+        _ => {}
     }
 }
 

@@ -31,7 +31,10 @@ pub struct Brief {
 impl Brief {
     /// The shortest brief that `worker` could be given.
     pub fn blank(worker: &str) -> Self {
-        Self { worker: worker.to_owned(), ..Self::default() }
+        Self {
+            worker: worker.to_owned(),
+            ..Self::default()
+        }
     }
 }
 

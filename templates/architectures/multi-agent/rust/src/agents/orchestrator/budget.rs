@@ -39,7 +39,11 @@ impl Needs {
         // A further round is one more brief and one more synthesis.
         let provident = (self.left - (2 * self.synthesis).min(self.left / 2)) / (briefs + 1);
         // It may never come, so it must not cost the first round more than it can spare.
-        if may_plan_again && provident >= 2 * self.least_share { provident } else { plain }
+        if may_plan_again && provident >= 2 * self.least_share {
+            provident
+        } else {
+            plain
+        }
     }
 }
 
@@ -69,9 +73,16 @@ pub fn check_tools_fit(crew: &Crew) -> Result<(), Stopped> {
     let is_own = |name: &str| crew.parts.tools.iter().any(|tool| tool.spec.name == name);
     for role in ROLES {
         let job = worker_job(crew, role, &Brief::blank(role.name), &[]);
-        let own = Job { tools: job.tools.only(|tool| is_own(&tool.spec.name)), ..job.clone() };
+        let own = Job {
+            tools: job.tools.only(|tool| is_own(&tool.spec.name)),
+            ..job.clone()
+        };
         if least(&job) > most && least(&own) <= most {
-            let (worker, count, setting) = (role.name, job.tools.tools().len(), variable(WORKER_BUDGET_SETTING));
+            let (worker, count, setting) = (
+                role.name,
+                job.tools.tools().len(),
+                variable(WORKER_BUDGET_SETTING),
+            );
             let error = format!(
                 "the {count} tools of the worker {worker} do not fit in its {most} tokens: choose some with `tools`, for the worker or for the server that offers them, or raise {setting}"
             );
@@ -81,42 +92,85 @@ pub fn check_tools_fit(crew: &Crew) -> Result<(), Stopped> {
     Ok(())
 }
 
-fn share_of(crew: &Crew, briefs: &[Brief], findings: &Findings, left: Budget) -> Result<Budget, Refusal> {
+fn share_of(
+    crew: &Crew,
+    briefs: &[Brief],
+    findings: &Findings,
+    left: Budget,
+) -> Result<Budget, Refusal> {
     let (count, most) = (briefs.len() as u64, crew.limits.worker_token_budget);
     let may_plan_again = findings.admitted + briefs.len() < crew.limits.fan_out_cap;
-    let synthesis = worst_case(crew, SYNTHESIZER_ROLE, synthesis_usage(crew, briefs, findings));
-    let least: Vec<(u64, u64)> = briefs.iter().map(|brief| least_share(crew, brief)).collect();
+    let synthesis = worst_case(
+        crew,
+        SYNTHESIZER_ROLE,
+        synthesis_usage(crew, briefs, findings),
+    );
+    let least: Vec<(u64, u64)> = briefs
+        .iter()
+        .map(|brief| least_share(crew, brief))
+        .collect();
 
     let least_share = least.iter().map(|it| it.0).max().unwrap_or_default();
-    let needs = Needs { left: left.tokens, synthesis: synthesis.0, least_share };
+    let needs = Needs {
+        left: left.tokens,
+        synthesis: synthesis.0,
+        least_share,
+    };
     let equal_part = needs.share(count, may_plan_again);
     let (tokens, setting) = (equal_part, RUN_BUDGET_SETTING).min((most, WORKER_BUDGET_SETTING));
     if tokens < least_share {
         let mut remedy = variable(RUN_BUDGET_SETTING);
         if most < least_share {
-            remedy = format!("{}, which is a fifth of {remedy} unless set", variable(WORKER_BUDGET_SETTING));
+            remedy = format!(
+                "{}, which is a fifth of {remedy} unless set",
+                variable(WORKER_BUDGET_SETTING)
+            );
         }
-        return Err(refusal("tokens", &format!("{tokens} tokens"), &least_share, &remedy));
+        return Err(refusal(
+            "tokens",
+            &format!("{tokens} tokens"),
+            &least_share,
+            &remedy,
+        ));
     }
 
     let least_share = least.iter().map(|it| it.1).max().unwrap_or_default();
-    let needs = left.usd.map(|left| Needs { left: left.0, synthesis: synthesis.1, least_share });
+    let needs = left.usd.map(|left| Needs {
+        left: left.0,
+        synthesis: synthesis.1,
+        least_share,
+    });
     let usd = needs.map(|needs| Usd(needs.share(count, may_plan_again)));
     if let Some(usd) = usd.filter(|usd| usd.0 < least_share) {
-        return Err(refusal("dollars", &usd.to_string(), &Usd(least_share), &variable(RUN_LIMIT_SETTING)));
+        return Err(refusal(
+            "dollars",
+            &usd.to_string(),
+            &Usd(least_share),
+            &variable(RUN_LIMIT_SETTING),
+        ));
     }
-    Ok(Budget { tokens, setting: setting.to_owned(), usd })
+    Ok(Budget {
+        tokens,
+        setting: setting.to_owned(),
+        usd,
+    })
 }
 
 fn refusal(cap: &'static str, share: &str, least: &dyn std::fmt::Display, remedy: &str) -> Refusal {
-    let error = format!("a share of {share} cannot buy one turn and a report ({least}): raise {remedy}");
+    let error =
+        format!("a share of {share} cannot buy one turn and a report ({least}): raise {remedy}");
     Refusal { cap, error }
 }
 
 fn synthesis_usage(crew: &Crew, briefs: &[Brief], findings: &Findings) -> Usage {
-    let report = |brief: &Brief| json_bytes(&brief.objective) + crew.limits.summary_char_limit as u64 + REPORT_MARGIN;
+    let report = |brief: &Brief| {
+        json_bytes(&brief.objective) + crew.limits.summary_char_limit as u64 + REPORT_MARGIN
+    };
     let so_far = synthesis_job(crew, &findings.input(&findings.summaries()), 0).opening_bound();
-    Usage::new(so_far + briefs.iter().map(report).sum::<u64>(), crew.allowance().full)
+    Usage::new(
+        so_far + briefs.iter().map(report).sum::<u64>(),
+        crew.allowance().full,
+    )
 }
 
 /// The reports that a brief needs are clipped to fit its share, so each counts at its shortest.

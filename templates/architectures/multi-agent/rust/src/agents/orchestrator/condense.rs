@@ -14,18 +14,39 @@ use crate::agents::contracts::result::{Report, WorkerResult};
 use crate::agents::contracts::task::WorkerTask;
 
 /// Leaves of a worker's job only its report. It may also cite what those it `needed` cited.
-pub async fn condense(finished: Finished, needed: &[WorkerResult], summary_chars: usize, run: &Run) -> Finished {
-    let Finished { text, submitted, mut stopped, turns, mut evidence, .. } = finished;
+pub async fn condense(
+    finished: Finished,
+    needed: &[WorkerResult],
+    summary_chars: usize,
+    run: &Run,
+) -> Finished {
+    let Finished {
+        text,
+        submitted,
+        mut stopped,
+        turns,
+        mut evidence,
+        ..
+    } = finished;
     let submitted = submitted.as_ref().and_then(|it| parse_arguments(it).ok());
-    let Report { summary, citations } = submitted.unwrap_or(Report { summary: text, citations: Vec::new() });
-    if summary.trim().is_empty() && stopped.as_ref().is_none_or(|it| it.status == Status::Partial) {
+    let Report { summary, citations } = submitted.unwrap_or(Report {
+        summary: text,
+        citations: Vec::new(),
+    });
+    if summary.trim().is_empty()
+        && stopped
+            .as_ref()
+            .is_none_or(|it| it.status == Status::Partial)
+    {
         stopped = Some(Stopped::failed("the worker made no report"));
     }
 
     let inherited = needed.iter().flat_map(|result| &result.citations);
     evidence.push(ToolOutput::new("").citing(inherited.map(|it| without_lines(it).to_owned())));
     let (citations, removed) = checked(citations, &evidence);
-    let removals = removed.into_iter().map(|citation| Event::CitationRemoved { citation });
+    let removals = removed
+        .into_iter()
+        .map(|citation| Event::CitationRemoved { citation });
     let stored = run.journal.append(removals).await;
     let summary = clip(&summary, summary_chars);
     Finished {
@@ -38,12 +59,19 @@ pub async fn condense(finished: Finished, needed: &[WorkerResult], summary_chars
 
 /// What the lead learns of a job that was condensed.
 pub fn result_of(task: &WorkerTask, condensed: Finished, run: &Run) -> WorkerResult {
-    let report = condensed.submitted.as_ref().and_then(|it| parse_arguments(it).ok());
+    let report = condensed
+        .submitted
+        .as_ref()
+        .and_then(|it| parse_arguments(it).ok());
     let (Report { summary, citations }, spent) = (report.unwrap_or_default(), run.ledger.spent());
     WorkerResult {
         task_id: task.task_id.clone(),
         worker_id: task.brief.worker.clone(),
-        status: match condensed.stopped.as_ref().map_or(Status::Ok, |it| it.status) {
+        status: match condensed
+            .stopped
+            .as_ref()
+            .map_or(Status::Ok, |it| it.status)
+        {
             Status::TurnCap => Status::Failed,
             status => status,
         },
@@ -52,7 +80,9 @@ pub fn result_of(task: &WorkerTask, condensed: Finished, run: &Run) -> WorkerRes
         usage: spent.usage,
         cost_usd: spent.cost(),
         steps: condensed.turns,
-        error: condensed.stopped.map(|stopped| clip(&stopped.error, ERROR_CHARS)),
+        error: condensed
+            .stopped
+            .map(|stopped| clip(&stopped.error, ERROR_CHARS)),
     }
 }
 

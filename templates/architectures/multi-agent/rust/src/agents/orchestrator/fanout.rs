@@ -29,13 +29,19 @@ pub async fn fan_out(crew: &Crew<'_>, plan: &Plan, findings: &mut Findings) {
         let earlier = plan.tasks.iter().zip(&fates);
         let needed = earlier.filter(|(other, _)| task.needs.contains(&other.task_id));
         let needed: Vec<_> = needed.map(|(other, fate)| (other, fate.clone())).collect();
-        fates.push(when_ready(crew, task, needed, &plan.share, slots).boxed().shared());
+        fates.push(
+            when_ready(crew, task, needed, &plan.share, slots)
+                .boxed()
+                .shared(),
+        );
     }
     findings.admitted += plan.tasks.len();
     for (task, fate) in plan.tasks.iter().zip(join_all(fates).await) {
         match fate {
             Fate::Ran(result) => findings.reports.push((task.clone(), *result)),
-            Fate::Dropped(why) => findings.dropped.push(DroppedBrief::new(task.brief.clone(), why)),
+            Fate::Dropped(why) => findings
+                .dropped
+                .push(DroppedBrief::new(task.brief.clone(), why)),
             Fate::Waiting => {}
         }
     }
@@ -62,13 +68,26 @@ async fn when_ready<'a>(
     work(crew, task, reports, share.clone()).await
 }
 
-async fn work(crew: &Crew<'_>, task: &WorkerTask, needed: Vec<(&WorkerTask, WorkerResult)>, share: Option<Budget>) -> Fate {
+async fn work(
+    crew: &Crew<'_>,
+    task: &WorkerTask,
+    needed: Vec<(&WorkerTask, WorkerResult)>,
+    share: Option<Budget>,
+) -> Fate {
     let Some(role) = role_of(&task.brief) else {
         return Fate::Dropped("its worker is no longer in the team".to_owned());
     };
-    let run = crew.run.of(&task.task_id, &role.model_role(), Some(&task.task_id), share);
+    let run = crew.run.of(
+        &task.task_id,
+        &role.model_role(),
+        Some(&task.task_id),
+        share,
+    );
     let room = run.ledger.room_in(run.ledger.remaining());
-    let reports: Vec<String> = needed.iter().map(|(task, it)| section(task, it, &it.summary)).collect();
+    let reports: Vec<String> = needed
+        .iter()
+        .map(|(task, it)| section(task, it, &it.summary))
+        .collect();
     let reports = clip_evenly(&reports, |reports| {
         let input = worker_job(crew, role, &task.brief, reports).opening_bound();
         crew.allowance().working(&room, input, true).is_some()

@@ -17,10 +17,24 @@ use crate::agent::{Parts, Run};
 use crate::agents::config::{PLANNER_ROLE, SYNTHESIZER_ROLE, TeamConfig};
 use crate::agents::runtime::AgentRunner;
 
-pub async fn lead(parts: &Arc<Parts>, runner: &dyn AgentRunner, limits: TeamConfig, run: &Run) -> Conclusion {
+pub async fn lead(
+    parts: &Arc<Parts>,
+    runner: &dyn AgentRunner,
+    limits: TeamConfig,
+    run: &Run,
+) -> Conclusion {
     let mut findings = Findings::new(run.goal_in_context());
     let work = |tools| {
-        let (crew, findings) = (Crew { parts, runner, limits, tools, run }, &mut findings);
+        let (crew, findings) = (
+            Crew {
+                parts,
+                runner,
+                limits,
+                tools,
+                run,
+            },
+            &mut findings,
+        );
         async move { rounds(&crew, findings).await }
     };
     let answer = Toolbox::with(parts, run, work).await;
@@ -42,7 +56,9 @@ async fn rounds(crew: &Crew<'_>, findings: &mut Findings) -> Result<Finished, St
         crew.run.halt.check()?;
         findings.check()?;
 
-        author = crew.run.of(&format!("synthesis-{round}"), SYNTHESIZER_ROLE, None, None);
+        author = crew
+            .run
+            .of(&format!("synthesis-{round}"), SYNTHESIZER_ROLE, None, None);
         // Each further round runs at least one brief, so the fan-out cap ends them.
         let may_plan = round == 1 || !plan.tasks.is_empty();
         match synthesize(crew, findings, may_plan, &author).await? {

@@ -28,11 +28,18 @@ pub struct Plan {
     pub refusal: Option<String>,
 }
 
-pub async fn first_briefs(crew: &Crew<'_>, findings: &Findings, run: &Run) -> Result<Vec<Brief>, Stopped> {
+pub async fn first_briefs(
+    crew: &Crew<'_>,
+    findings: &Findings,
+    run: &Run,
+) -> Result<Vec<Brief>, Stopped> {
     // A tool source knows its tools only once it is open.
     for role in ROLES {
         if let Some(tool) = role.unknown_tool(|name| crew.tools.has(name)) {
-            let error = format!("the worker {} lists the tool {tool}, which no source offers", role.name);
+            let error = format!(
+                "the worker {} lists the tool {tool}, which no source offers",
+                role.name
+            );
             return Err(Stopped::failed(error));
         }
     }
@@ -53,7 +60,12 @@ pub fn briefs_in(crew: &Crew, finished: Finished) -> Result<Vec<Brief>, Stopped>
 }
 
 /// Decides which briefs are run and on what share, once: a resumed run keeps to it.
-pub async fn admit(crew: &Crew<'_>, briefs: Vec<Brief>, findings: &Findings, author: &Run) -> Result<Plan, Stopped> {
+pub async fn admit(
+    crew: &Crew<'_>,
+    briefs: Vec<Brief>,
+    findings: &Findings,
+    author: &Run,
+) -> Result<Plan, Stopped> {
     let journal = &author.journal;
     if let Some(plan) = journal.read(|state| state.plans.get(&journal.job).cloned()) {
         return parse_arguments(&plan).map_err(Stopped::failed);
@@ -65,13 +77,17 @@ pub async fn admit(crew: &Crew<'_>, briefs: Vec<Brief>, findings: &Findings, aut
             Ok(share) => plan.share = Some(share),
             Err(refusal) => {
                 let refused = plan.tasks.drain(..).map(|task| task.brief);
-                plan.dropped.extend(refused.map(|it| DroppedBrief::new(it, "the budget is too small")));
+                plan.dropped
+                    .extend(refused.map(|it| DroppedBrief::new(it, "the budget is too small")));
                 caps.push(refusal.cap);
                 plan.refusal = Some(refusal.error);
             }
         }
     }
-    let caps = caps.into_iter().map(|cap| Event::Cap { cap: cap.to_owned(), error: None });
+    let caps = caps.into_iter().map(|cap| Event::Cap {
+        cap: cap.to_owned(),
+        error: None,
+    });
     let events: Vec<Event> = caps.chain([Event::Planned { plan: json!(plan) }]).collect();
     journal.append(events).await?;
     Ok(plan)
@@ -89,14 +105,27 @@ fn select(briefs: Vec<Brief>, admitted: usize, cap: usize) -> (Plan, bool) {
         let is_repeat = seen.contains_key(&key);
         ids.push(seen.entry(key).or_insert(task_id(number)).clone());
         if is_repeat {
-            plan.dropped.push(DroppedBrief::new(brief, "a repeat of an earlier brief"));
+            plan.dropped
+                .push(DroppedBrief::new(brief, "a repeat of an earlier brief"));
         } else if number > cap {
             is_capped = true;
-            plan.dropped.push(DroppedBrief::new(brief, format!("past the fan-out cap of {cap}")));
+            plan.dropped.push(DroppedBrief::new(
+                brief,
+                format!("past the fan-out cap of {cap}"),
+            ));
         } else {
             let is_needed = |id: &String| brief.needs.iter().any(|need| ids[need - 1] == *id);
-            let needs = plan.tasks.iter().map(|it| it.task_id.clone()).filter(is_needed).collect();
-            plan.tasks.push(WorkerTask { task_id: task_id(number), brief, needs });
+            let needs = plan
+                .tasks
+                .iter()
+                .map(|it| it.task_id.clone())
+                .filter(is_needed)
+                .collect();
+            plan.tasks.push(WorkerTask {
+                task_id: task_id(number),
+                brief,
+                needs,
+            });
         }
     }
     (plan, is_capped)

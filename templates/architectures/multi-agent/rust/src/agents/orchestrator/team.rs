@@ -50,17 +50,26 @@ impl Team {
     pub fn new(parts: Parts, limits: TeamConfig) -> Result<Self> {
         for role in ROLES {
             if let Some(tool) = role.unknown_tool(|name| parts.may_offer(name)) {
-                anyhow::bail!("the worker {} lists the tool {tool}, which does not exist", role.name);
+                anyhow::bail!(
+                    "the worker {} lists the tool {tool}, which does not exist",
+                    role.name
+                );
             }
         }
         let mut roles = [PLANNER_ROLE, SYNTHESIZER_ROLE].map(str::to_owned).to_vec();
         roles.extend(ROLES.iter().map(|role| role.model_role()));
         let all_roles = [roles.clone(), vec![AGENT_ROLE.to_owned()]].concat();
-        parts.config.check_names(&parts.settings, Some(&all_roles))?;
+        parts
+            .config
+            .check_names(&parts.settings, Some(&all_roles))?;
         let workers = ROLES.iter().map(|role| role.name).collect();
         let runtime = runtime::connect(parts, &roles, workers, limits.fan_out_cap)?;
         let runner = Arc::new(LoopRunner(runtime.clone()));
-        Ok(Self { limits, runner, runtime })
+        Ok(Self {
+            limits,
+            runner,
+            runtime,
+        })
     }
 
     pub fn new_run(&self) -> NewRun {
@@ -88,7 +97,8 @@ impl Engine for Team {
 
     fn work<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Conclusion> {
         // A run keeps the limits that it was accepted under.
-        let limits = serde_json::from_value(run.terms.limits.clone()).unwrap_or_else(|_| self.limits.clone());
+        let limits = serde_json::from_value(run.terms.limits.clone())
+            .unwrap_or_else(|_| self.limits.clone());
         Box::pin(lead(&self.runtime.parts, self.runner.as_ref(), limits, run))
     }
 }

@@ -32,7 +32,9 @@ impl OfflineTeam {
             output_format: "A list of quotations.".to_owned(),
             ..Brief::blank(worker)
         };
-        let words = offline::key_words(&request.goal).into_iter().take(self.most_briefs);
+        let words = offline::key_words(&request.goal)
+            .into_iter()
+            .take(self.most_briefs);
         let tasks = words.zip(self.workers.iter().cycle()).map(brief).collect();
         Reply::calling([(SUBMIT_PLAN, json!(SubmittedPlan { tasks }))])
     }
@@ -57,8 +59,12 @@ fn work(request: &Request) -> Reply {
 fn synthesize(request: &Request) -> Reply {
     let input = request.texts().next().map_or("", String::as_str);
     // A follow-up's input begins with the earlier answers, and the reports follow the goal.
-    let reports = input.rsplit_once(&format!("{}\n\n## ", request.goal)).map_or(input, |it| it.1);
+    let reports = input
+        .rsplit_once(&format!("{}\n\n## ", request.goal))
+        .map_or(input, |it| it.1);
     let mut seen = std::collections::HashSet::new();
-    let quotes = reports.lines().filter(|line| line.starts_with("- \"") && seen.insert(*line));
+    let quotes = reports
+        .lines()
+        .filter(|line| line.starts_with("- \"") && seen.insert(*line));
     offline::answer(request, quotes)
 }

@@ -27,6 +27,18 @@ impl AgentRunner for LoopRunner {
 }
 
 /// The runtime for `roles`. Offline, it plans up to `most_briefs` for the `workers`.
-pub fn connect(parts: Parts, roles: &[String], workers: Vec<&'static str>, most_briefs: usize) -> anyhow::Result<Arc<Runtime>> {
-    Runtime::new(parts, roles, Arc::new(OfflineTeam { workers, most_briefs }))
+pub fn connect(
+    parts: Parts,
+    roles: &[String],
+    workers: Vec<&'static str>,
+    most_briefs: usize,
+) -> anyhow::Result<Arc<Runtime>> {
+    Runtime::new(
+        parts,
+        roles,
+        Arc::new(OfflineTeam {
+            workers,
+            most_briefs,
+        }),
+    )
 }
