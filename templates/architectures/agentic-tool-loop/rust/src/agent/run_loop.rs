@@ -103,6 +103,7 @@ impl Loop<'_> {
         Ok(Some(match lowered_by {
             Some(setting) => {
                 self.turns
+                    .caps
                     .exceed(&setting, &format!("{what} where the budget ended"))
                     .await
             }
@@ -133,7 +134,7 @@ impl Loop<'_> {
             let fault = calls.iter().find_map(|call| call.fault.as_deref());
             self.allow_correction(fault.unwrap_or("it called another tool"))?;
             // After the last turn nobody would learn what the calls did.
-            self.turns.check_count().await?;
+            self.turns.caps.check_count().await?;
         }
         self.job.tools.call_all(&calls, self.run).await?;
         Ok(submitted.map(|call| Finished {
