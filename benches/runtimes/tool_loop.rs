@@ -68,7 +68,7 @@ fn install_peers() {
 
 pub fn report() {
     install_peers();
-    for protocol in Protocol::BOTH {
+    for protocol in [Protocol::Anthropic, Protocol::OpenAi] {
         let mut contenders =
             vec![Contender::Peer { name: "pydantic-ai", script: "with_pydantic_ai.py" }];
         if protocol == Protocol::OpenAi {

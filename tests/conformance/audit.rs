@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::model::{Exchange, Protocol, Request, Role, ToolResult, bill, peak_exposure};
+use crate::support::model::{
+    Exchange, Protocol, Request, Role, ToolResult, bill, cost, money, peak_cost, peak_exposure,
+};
 use crate::support::process::{DUMMY_KEY, Finished};
 use crate::support::team::part_of;
 
@@ -16,7 +19,17 @@ pub struct Expectations {
     pub budget: u64,
     pub every_attempt_arrives: bool,
     pub overbilled: bool,
+    pub dollar_limit: Option<u64>,
+}
+
+/// All that a run left behind.
+pub struct Evidence {
+    pub finished: Finished,
+    pub exchanges: Vec<Exchange>,
+    pub trace_text: String,
     pub earlier_trace_lines: usize,
+    /// Stands in for the trace after a kill, which may come between a record and its line.
+    pub journal: Option<Vec<Value>>,
 }
 
 pub struct Run {
@@ -25,7 +38,7 @@ pub struct Run {
     pub exchanges: Vec<Exchange>,
     pub trace_text: String,
     trace: Vec<Value>,
-    root: TempDir,
+    root: Arc<TempDir>,
 }
 
 #[track_caller]
@@ -60,38 +73,41 @@ pub fn assert_no_crash(finished: &Finished) {
     }
 }
 
-/// Chat Completions has no error flag, so there the text has to say it.
+#[track_caller]
+pub fn assert_no_control_characters(output: &str) {
+    assert!(!output.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{output:?}");
+}
+
+/// OpenAI's protocols have no error flag, so there the text has to say it.
 pub fn is_error(result: &ToolResult) -> bool {
     result.is_error.unwrap_or_else(|| result.text.to_lowercase().starts_with("error"))
 }
 
 impl Run {
-    pub fn audited(
-        finished: Finished,
-        exchanges: Vec<Exchange>,
-        trace_text: String,
-        root: TempDir,
-        expected: &Expectations,
-    ) -> Self {
+    pub fn audited(evidence: Evidence, root: Arc<TempDir>, expected: &Expectations) -> Self {
+        let Evidence { finished, exchanges, trace_text, earlier_trace_lines, journal } = evidence;
         let parse = |json: &str| -> Value {
             serde_json::from_str(json)
                 .unwrap_or_else(|error| panic!("{error} in {json:.300}\n{finished}"))
         };
-        let run = Self {
-            outcome: parse(&finished.stdout),
-            trace: trace_text.lines().skip(expected.earlier_trace_lines).map(parse).collect(),
-            finished,
-            exchanges,
-            trace_text,
-            root,
-        };
+        let outcome = parse(&finished.stdout);
+        let trace = journal.unwrap_or_else(|| {
+            let lines = trace_text.lines().skip(earlier_trace_lines).map(parse);
+            lines.inspect(check_trace_line).collect()
+        });
+        let run = Self { outcome, trace, finished, exchanges, trace_text, root };
         run.check_outcome(expected);
         run.check_ceiling(expected);
         run.check_trace(expected);
-        run.check_cache_marks();
+        run.check_cost(expected);
+        run.check_requests();
         run.assert_never_shows(DUMMY_KEY);
         assert_no_crash(&run.finished);
         run
+    }
+
+    pub fn id(&self) -> &str {
+        text(&self.outcome["run_id"])
     }
 
     pub fn status(&self) -> &str {
@@ -114,6 +130,14 @@ impl Run {
         bill(&self.exchanges)
     }
 
+    pub fn pending(&self) -> &[Value] {
+        list(&self.outcome["pending"])
+    }
+
+    pub fn denied(&self) -> &[Value] {
+        list(&self.outcome["denied"])
+    }
+
     pub fn workers(&self) -> &[Value] {
         list(&self.outcome["workers"])
     }
@@ -128,6 +152,10 @@ impl Run {
 
     pub fn request(&self, index: usize) -> &Request {
         &self.exchanges[index].request
+    }
+
+    pub fn last_request(&self) -> &Request {
+        self.request(self.exchanges.len() - 1)
     }
 
     pub fn requests_of(&self, role: Role) -> Vec<&Request> {
@@ -158,6 +186,12 @@ impl Run {
         self.events("cap").iter().map(|line| text(&line["cap"])).collect()
     }
 
+    /// The error must name the variable of this setting, so that its reader knows what to change.
+    #[track_caller]
+    pub fn assert_blames(&self, setting: &str) {
+        assert_contains(self.error(), &crate::PROJECT.setting(setting));
+    }
+
     #[track_caller]
     pub fn assert_never_shows(&self, secret: &str) {
         for output in [&self.finished.stdout, &self.finished.stderr, &self.trace_text] {
@@ -166,8 +200,17 @@ impl Run {
     }
 
     fn check_outcome(&self, expected: &Expectations) {
-        let statuses = ["ok", "partial", "budget-exceeded", "turn-cap", "failed", "cancelled"];
-        assert!(statuses.contains(&self.status()));
+        let statuses = "ok partial budget-exceeded turn-cap failed cancelled paused";
+        assert!(statuses.split(' ').any(|status| status == self.status()));
+        let fields = "run_id status answer error tokens_spent token_budget wall_ms cost_usd result";
+        let of_a_team = if expected.team { " dropped workers" } else { "" };
+        assert_fields(&self.outcome, &format!("{fields} pending denied{of_a_team}"));
+        assert_eq!(self.outcome["result"], Value::Null, "the project has no result type");
+        assert_eq!(self.pending().is_empty(), self.status() != "paused");
+        self.pending().iter().for_each(|call| assert_fields(call, "id task_id tool arguments"));
+        for call in self.denied() {
+            assert_fields(call, "id task_id tool arguments reason");
+        }
         assert_eq!(self.finished.code, Some(i32::from(self.status() != "ok")), "exit status");
         assert!(!text(&self.outcome["run_id"]).is_empty());
         assert!(self.outcome["wall_ms"].is_u64());
@@ -185,10 +228,16 @@ impl Run {
         }
         for (position, worker) in self.workers().iter().enumerate() {
             assert_eq!(worker["task_id"], format!("task-{}", position + 1));
-            assert_fields(worker, "task_id worker_id status summary citations usage steps error");
+            let fields = "task_id worker_id status summary citations usage steps error cost_usd";
+            assert_fields(worker, fields);
+            let counts = "input_tokens cache_read_tokens cache_write_tokens output_tokens";
+            assert_fields(&worker["usage"], counts);
             match text(&worker["status"]) {
                 "ok" => assert!(!text(&worker["summary"]).trim().is_empty()),
-                "failed" | "budget-exceeded" => assert!(!text(&worker["error"]).is_empty()),
+                "partial" | "failed" | "budget-exceeded" => {
+                    assert!(!text(&worker["error"]).is_empty());
+                }
+                "paused" | "cancelled" => {}
                 other => panic!("a worker has the status {other}"),
             }
         }
@@ -210,10 +259,29 @@ impl Run {
         }
     }
 
+    fn check_cost(&self, expected: &Expectations) {
+        let told = &self.outcome["cost_usd"];
+        let Some(billed) = cost(&self.exchanges) else {
+            assert!(told.is_null() || self.bill() == 0, "a model with no price cost {told}");
+            return;
+        };
+        if self.exchanges.is_empty() && told.is_null() {
+            return;
+        }
+        assert!(money(told) >= billed, "cost_usd is below the bill of {billed}");
+        if expected.every_attempt_arrives && self.exchanges.iter().all(|e| e.cost_known) {
+            assert_eq!(money(told), billed, "every cost was known");
+        }
+        if let Some(limit) = expected.dollar_limit.filter(|_| !expected.overbilled) {
+            let exposure = peak_cost(&self.exchanges);
+            assert!(exposure <= limit, "the bill could have reached {exposure} of {limit}");
+            assert!(money(told) <= limit, "cost_usd is above the limit of {limit}");
+        }
+    }
+
     fn check_trace(&self, expected: &Expectations) {
         for line in &self.trace {
             assert_eq!(line["run_id"], self.outcome["run_id"]);
-            check_trace_line(line);
         }
         let turns = self.events("turn");
         assert!(turns.len() >= self.exchanges.len(), "an attempt is missing from the trace");
@@ -237,20 +305,24 @@ impl Run {
         assert!(untold.count() >= unknown.count(), "an unknown cost is traced as if it were known");
     }
 
-    fn check_cache_marks(&self) {
+    fn check_requests(&self) {
+        let mark = json!({"type": "ephemeral"});
         for request in self.exchanges.iter().map(|exchange| &exchange.request) {
+            assert_eq!(request.body["stream"], true, "requests stream");
+            assert_ne!(request.effort(), Some("none"), "reasoning was turned off");
             let marks = request.body.to_string().matches("\"cache_control\"").count();
-            assert_eq!(marks, usize::from(request.protocol == Protocol::Anthropic));
-            if marks == 1 {
-                let mark = &request.body["system"][0]["cache_control"];
-                assert_eq!(*mark, json!({"type": "ephemeral"}));
+            if request.protocol != Protocol::Anthropic {
+                assert_eq!(marks, 0);
+            } else if request.role() != Role::Summarizer {
+                let places = [&request.body["system"][0], &request.body];
+                assert_eq!((marks, places.map(|it| &it["cache_control"])), (2, [&mark; 2]));
             }
         }
     }
 }
 
 #[track_caller]
-fn assert_fields(object: &Value, listed: &str) {
+pub fn assert_fields(object: &Value, listed: &str) {
     let fields = BTreeSet::from_iter(object.as_object().unwrap().keys().map(String::as_str));
     assert_eq!(fields, listed.split(' ').collect(), "{object}");
 }
@@ -265,15 +337,17 @@ fn check_trace_line(line: &Value) {
             };
             assert_eq!(line["charged"], due, "{line}");
             let ending = if line.get("stop").is_some() { "stop" } else { "error" };
-            &format!("reserved_input reserved_output input_tokens output_tokens charged {ending}")
+            let reserved = "reservation model reserved_input reserved_output";
+            let counts = "input_tokens cache_read_tokens cache_write_tokens output_tokens";
+            &format!("{reserved} {counts} charged cost_usd {ending}")
         }
-        "tool_call" => "tool ok ms cached",
+        "tool_call" => "call_id tool ok ms cached",
         "cap" => "cap",
-        "sandbox" => "tool decision",
+        "sandbox" => "call_id tool decision",
         "citation_removed" => "citation",
         _ => panic!("an unknown event: {line}"),
     };
-    assert_fields(line, &format!("ts run_id role task_id event {own_fields}"));
+    assert_fields(line, &format!("seq ts run_id job role task_id event {own_fields}"));
     let shape = text(&line["ts"]).replace(|c: char| c.is_ascii_digit(), "0");
     assert_eq!(shape, "0000-00-00T00:00:00.000Z");
 }

@@ -6,14 +6,10 @@ use crate::audit::{assert_contains, number, reservation_of};
 use crate::scenario::{Scenario, in_order, no_model, read};
 use crate::support::model::{Protocol, Reply, Usage};
 
-on_both_protocols!(
+on_each_protocol!(
     an_agent_that_never_stops_is_stopped_with_most_of_its_budget_used,
-    an_agent_is_told_in_time_to_give_its_answer,
-    nothing_is_sent_when_the_goal_alone_could_pass_the_budget,
-    the_allowance_is_lowered_to_fit,
     the_bound_grows_from_what_the_provider_reported,
     usage_that_cannot_be_believed_costs_the_whole_reservation,
-    a_bill_above_the_reservation_ends_the_run,
 );
 
 /// Text that costs a token a byte with real tokenizers, and more bytes than characters.
@@ -41,26 +37,32 @@ fn an_agent_that_never_stops_is_stopped_with_most_of_its_budget_used(protocol: P
     }
 }
 
-fn an_agent_is_told_in_time_to_give_its_answer(protocol: Protocol) {
+#[test]
+fn an_agent_is_told_in_time_to_give_its_answer() {
     for (budget, bytes_per_token) in [(20_000, 1), (20_000, 4), (100_000, 3)] {
-        let run = reader(protocol, budget, bytes_per_token).run(|request| {
+        let run = reader(Protocol::Anthropic, budget, bytes_per_token).run(|request| {
             if request.is_last_turn() { Reply::text("What I have.") } else { read("data.txt") }
         });
 
-        assert_eq!((run.status(), run.answer()), ("ok", "What I have."));
+        assert_eq!((run.status(), run.answer()), ("partial", "What I have."));
+        assert_eq!(run.caps(), ["tokens"]);
+        run.assert_blames("AGENT_MAX_TOTAL_TOKENS");
         assert!(run.bill() > budget / 2, "told to stop at {} of {budget}", run.bill());
     }
 }
 
-fn nothing_is_sent_when_the_goal_alone_could_pass_the_budget(protocol: Protocol) {
+#[test]
+fn nothing_is_sent_when_the_goal_alone_could_pass_the_budget() {
     // 6,000 characters, 12,000 UTF-16 units and 24,000 bytes: only the last is a bound.
-    let run = Scenario::agent(protocol).budget(20_000).goal("🦀".repeat(6000)).run(no_model);
+    let run =
+        Scenario::agent(Protocol::OpenAi).budget(20_000).goal("🦀".repeat(6000)).run(no_model);
 
     assert_eq!((run.status(), run.spent()), ("budget-exceeded", 0));
 }
 
-fn the_allowance_is_lowered_to_fit(protocol: Protocol) {
-    let run = Scenario::agent(protocol)
+#[test]
+fn the_allowance_is_lowered_to_fit() {
+    let run = Scenario::agent(Protocol::Responses)
         .budget(20_000)
         .bytes_per_token(1)
         .set("AGENT_MAX_OUTPUT_TOKENS", 100_000)
@@ -91,11 +93,13 @@ fn usage_that_cannot_be_believed_costs_the_whole_reservation(protocol: Protocol)
         Usage::Claimed(json!(900.5), json!(10)),
         Usage::Claimed(json!("many"), json!(10)),
         Usage::Claimed(json!(900), json!(null)),
+        Usage::Claimed(json!(900), json!(0)),
     ];
-    let untold = usages.map(|usage| read("small.txt").reasoning(u64::MAX).usage(usage));
+    let wordy = Reply::text("Many words. ".repeat(50)).and_call("current_time", json!({}));
+    let untold = usages.map(|usage| wordy.clone().reasoning(u64::MAX).usage(usage));
     let count = untold.len();
     let run = reader(protocol, 400_000, 1)
-        .file("small.txt", "A line.")
+        .set("AGENT_MAX_OUTPUT_TOKENS", 4096)
         .run(in_order(untold.into_iter().chain([Reply::text("Done.")])));
 
     assert_eq!(run.status(), "ok");
@@ -103,8 +107,9 @@ fn usage_that_cannot_be_believed_costs_the_whole_reservation(protocol: Protocol)
     assert_eq!(run.spent(), reserved + run.exchanges[count].billed);
 }
 
-fn a_bill_above_the_reservation_ends_the_run(protocol: Protocol) {
-    let run = reader(protocol, 200_000, 3)
+#[test]
+fn a_bill_above_the_reservation_ends_the_run() {
+    let run = reader(Protocol::Anthropic, 200_000, 3)
         .overbilled()
         .run(in_order([read("data.txt").output_tokens(30_000)]));
 

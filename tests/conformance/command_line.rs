@@ -1,27 +1,20 @@
 //! Arguments, output, `--offline`, `compare` and signals.
 
-use std::fs::{self, File};
-use std::io::Read;
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::fs;
 
-use nix::pty::openpty;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::PROJECT;
-use crate::audit::{Run, assert_contains, assert_lacks, assert_no_crash, list, text, usage_of};
-use crate::scenario::{GOAL, Scenario, Script, in_order, no_model, read};
+use crate::audit::{
+    Run, assert_contains, assert_lacks, assert_no_control_characters, assert_no_crash, list, text,
+    usage_of,
+};
+use crate::scenario::{GOAL, HOSTILE, Scenario, Script, in_order, no_model, read};
 use crate::support::model::{Exchange, Fault, Latch, Protocol, Reply, Request, Role, bill};
-use crate::support::process::eventually;
+use crate::support::process::{Running, eventually};
 use crate::support::project::{lock, target_dir};
 use crate::support::team::{SYNTHESIS, briefs, finding, report, team_of};
-
-on_both_protocols!(
-    ctrl_c_cancels_a_team_and_still_reports_its_cost,
-    sigterm_cancels_a_request_in_flight,
-    compare_gives_the_goal_to_one_agent_and_to_the_team,
-);
 
 const OFFLINE_NOTICE: &str = "Offline run: no model was used.";
 
@@ -42,6 +35,7 @@ fn assert_answered_offline(run: &Run) {
     assert_contains(run.answer(), "guides/lighthouse.md");
     assert_lacks(run.answer(), "leeks");
     run.assert_never_shows("cleaned-in-secret");
+    assert_eq!(run.outcome["cost_usd"].as_f64(), Some(0.0));
     assert!(run.spent() > 0 && !run.events("tool_call").is_empty());
 }
 
@@ -52,8 +46,8 @@ fn offline_an_agent_quotes_what_the_real_tools_found() {
 
 #[test]
 fn offline_a_team_cites_real_files_and_answers_alike_each_time() {
-    let [run, again] =
-        Protocol::BOTH.map(|protocol| with_documents(Scenario::team(protocol)).run(no_model));
+    let [run, again] = [Protocol::Anthropic, Protocol::OpenAi]
+        .map(|protocol| with_documents(Scenario::team(protocol)).run(no_model));
 
     assert_answered_offline(&run);
     assert_eq!(run.answer(), again.answer());
@@ -119,46 +113,19 @@ fn the_answer_goes_to_stdout_and_a_closing_line_to_stderr() {
 
 #[test]
 fn progress_holds_none_of_the_models_control_characters() {
-    let noisy = "\u{1b}]0;title\u{7}\u{9b}2J";
-    let replies = [read(noisy).and_call(noisy, json!({})), Reply::error(400, noisy)];
+    let replies = [read(HOSTILE).and_call(HOSTILE, json!({})), Reply::error(400, HOSTILE)];
     let (finished, _) =
         Scenario::agent(Protocol::Anthropic).output(&["run", GOAL, "-v"], in_order(replies));
 
     assert_contains(&finished.stderr, "read_file");
-    assert!(!finished.stderr.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{:?}", finished.stderr);
-}
-
-#[test]
-fn at_a_terminal_progress_shows_while_the_run_goes_on() {
-    let terminal = openpty(None, None).unwrap();
-    let screen = Arc::new(Mutex::new(Vec::new()));
-    let (mut keyboard_side, shown) = (File::from(terminal.master), Arc::clone(&screen));
-    thread::spawn(move || {
-        let mut chunk = [0; 4096];
-        while let Ok(length @ 1..) = keyboard_side.read(&mut chunk) {
-            shown.lock().unwrap().extend(&chunk[..length]);
-        }
-    });
-    let script = move |request: &Request| {
-        if request.turn() == 0 {
-            return read("absent.md");
-        }
-        let shows_call = || String::from_utf8_lossy(&screen.lock().unwrap()).contains("read_file");
-        eventually("progress on the terminal", || shows_call().then_some(()));
-        Reply::text("Done.")
-    };
-    let (finished, _) = Scenario::agent(Protocol::Anthropic)
-        .start_with(&["run", GOAL], Some(terminal.slave.into()), script)
-        .output();
-
-    assert_eq!((finished.code, finished.stdout.as_str()), (Some(0), "Done.\n"));
+    assert_no_control_characters(&finished.stderr);
 }
 
 #[test]
 fn the_trace_is_appended_to() {
     let earlier = r#"{"event":"of an earlier run"}"#;
     let run = Scenario::agent(Protocol::OpenAi)
-        .earlier_trace(earlier)
+        .file("../trace.jsonl", format!("{earlier}\n"))
         .run(in_order([Reply::text("Done.")]));
 
     assert!(run.trace_text.starts_with(earlier));
@@ -172,10 +139,11 @@ fn single_or_team(single: Reply) -> impl Script {
     }
 }
 
-fn compare_gives_the_goal_to_one_agent_and_to_the_team(protocol: Protocol) {
+#[test]
+fn compare_gives_the_goal_to_one_agent_and_to_the_team() {
     let script = single_or_team(Reply::text("Alone."));
     let (finished, exchanges) =
-        Scenario::team(protocol).output(&["compare", GOAL, "--json"], script);
+        Scenario::team(Protocol::Responses).output(&["compare", GOAL, "--json"], script);
 
     assert_eq!(finished.code, Some(0), "{finished}");
     let both: Value = serde_json::from_str(&finished.stdout).unwrap();
@@ -201,10 +169,11 @@ fn compare_shows_the_side_that_worked_when_the_other_fails() {
     assert_contains(&everything, "scripted failure");
 }
 
-fn ctrl_c_cancels_a_team_and_still_reports_its_cost(protocol: Protocol) {
+#[test]
+fn ctrl_c_cancels_a_team_and_still_reports_its_cost() {
     let stuck = Latch::default();
     let in_flight = stuck.clone();
-    let started = Scenario::team(protocol).start(team_of(briefs(5), move |part, _| {
+    let started = Scenario::team(Protocol::Anthropic).start(team_of(briefs(5), move |part, _| {
         if part == 1 {
             return report(part);
         }
@@ -221,10 +190,11 @@ fn ctrl_c_cancels_a_team_and_still_reports_its_cost(protocol: Protocol) {
     assert!(usage_of(&run.workers()[1]) >= bill(&run.part(2)));
 }
 
-fn sigterm_cancels_a_request_in_flight(protocol: Protocol) {
+#[test]
+fn sigterm_cancels_a_request_in_flight() {
     let stuck = Latch::default();
     let in_flight = stuck.clone();
-    let started = Scenario::agent(protocol).start(move |_| {
+    let started = Scenario::agent(Protocol::OpenAi).start(move |_| {
         in_flight.arrive();
         Reply::fault(Fault::Dripping)
     });
@@ -240,7 +210,9 @@ fn ctrl_c_ends_the_wait_before_a_retry() {
     let busy = Reply::error(429, "slow down").header("retry-after", "110");
     let started = Scenario::agent(Protocol::Anthropic).start(in_order([busy]));
     eventually("the refusal in the trace", || {
-        fs::read_to_string(&started.trace).ok().filter(|trace| trace.contains("\"turn\""))
+        fs::read_to_string(started.stage.scenario.trace())
+            .ok()
+            .filter(|trace| trace.contains("\"turn\""))
     });
     started.process.signal_group(Signal::SIGINT);
     let run = started.finish();
@@ -256,20 +228,17 @@ fn ctrl_c_stops_the_lead_in_any_step_and_compare_before_its_second_half() {
     {
         let (stuck, script) = (Latch::default(), single_or_team(Reply::text("Alone.")));
         let in_flight = stuck.clone();
-        let mut started = Scenario::team(Protocol::OpenAi).start_with(
-            &[command, GOAL, "--json"],
-            None,
-            move |request| {
-                if request.role() != role {
-                    return script(request);
-                }
-                in_flight.arrive();
-                Reply::fault(Fault::Silent)
-            },
-        );
+        let stage = Scenario::team(Protocol::OpenAi).stage(move |request| {
+            if request.role() != role {
+                return script(request);
+            }
+            in_flight.arrive();
+            Reply::fault(Fault::Silent)
+        });
+        let mut process = Running::start(&mut stage.command(&[command, GOAL, "--json"]));
         stuck.wait_for(1);
-        started.process.signal_group(Signal::SIGINT);
-        let (finished, exchanges) = started.output();
+        process.signal_group(Signal::SIGINT);
+        let (finished, exchanges) = stage.output(&mut process);
 
         let printed: Value = serde_json::from_str(&finished.stdout).unwrap();
         let outcome = printed.get("single").unwrap_or(&printed);

@@ -2,8 +2,9 @@
 //!
 //! `GROUNDPLAN_STACK` picks the stack. docs/conformance.md says what is covered.
 
-/// Turns each `fn(Protocol)` into one test per protocol.
-macro_rules! on_both_protocols {
+/// Turns each `fn(Protocol)` into one test per protocol. It is for scenarios in which the
+/// protocol matters, since each start of an interpreter costs time.
+macro_rules! on_each_protocol {
     ($($scenario:ident),+ $(,)?) => {$(
         mod $scenario {
             use crate::support::model::Protocol;
@@ -17,6 +18,11 @@ macro_rules! on_both_protocols {
             fn openai() {
                 super::$scenario(Protocol::OpenAi);
             }
+
+            #[test]
+            fn responses() {
+                super::$scenario(Protocol::Responses);
+            }
         }
     )+};
 }
@@ -25,29 +31,37 @@ macro_rules! on_both_protocols {
 pub mod support;
 
 mod audit;
+mod project;
 mod scenario;
+mod stage;
 
+mod approvals;
 mod budget;
 mod command_line;
 mod file_tools;
+mod follow_ups;
+mod leases;
+mod long_tasks;
+mod money;
+mod one_design;
+mod providers;
 mod random;
 mod real_server;
 mod replies;
 mod reports;
+mod resume;
 mod retries;
+mod roles;
+mod rounds;
+mod secrets;
 mod server;
 mod settings;
+mod shared_limits;
+mod store;
+mod streaming;
 mod team;
 mod team_budget;
 mod tools;
+mod views;
 
-use std::sync::LazyLock;
-
-use support::project::{Project, Stack};
-
-static PROJECT: LazyLock<Project> = LazyLock::new(|| {
-    let stack = Stack::from_env();
-    let args = format!("--base {} --arch multi-agent --set workers=research,review", stack.base());
-    let args: Vec<&str> = args.split(' ').collect();
-    Project::build(stack, "conformance", "conformance-app", &args)
-});
+use project::PROJECT;

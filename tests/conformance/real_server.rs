@@ -25,7 +25,7 @@ fn compare(label: &str, turns: impl IntoIterator<Item = (u64, u64)>) {
 #[test]
 #[ignore = "needs a local model server: see docs/conformance.md"]
 fn it_answers_and_never_counts_more_than_was_reserved() {
-    for protocol in Protocol::BOTH {
+    for protocol in Protocol::ALL {
         for (name, scenario) in [
             ("prose", Scenario::agent(protocol).goal("What is the capital of France?")),
             ("digits", Scenario::agent(protocol).goal("3,1,4,1,5,9,2,6,".repeat(150))),
@@ -50,14 +50,15 @@ fn it_answers_and_never_counts_more_than_was_reserved() {
 
 /// Sends a request on to the real server, and returns what that counted as its input.
 fn count_input(request: &Request) -> u64 {
-    let (path, cap) = match request.protocol {
-        Protocol::Anthropic => ("messages", "max_tokens"),
-        Protocol::OpenAi => ("chat/completions", "max_completion_tokens"),
-    };
     let mut body = request.body.clone();
-    body[cap] = json!(1);
+    for cap in ["max_tokens", "max_completion_tokens", "max_output_tokens"] {
+        if let Some(cap) = body.get_mut(cap) {
+            *cap = json!(1);
+        }
+    }
+    body.as_object_mut().unwrap().retain(|field, _| !field.starts_with("stream"));
     let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-    let post = agent.post(format!("{}/v1/{path}", server_url())).content_type("application/json");
+    let post = agent.post(server_url() + request.protocol.path()).content_type("application/json");
     let reply = post.send(body.to_string()).unwrap().into_body().into_reader();
     let usage = &serde_json::from_reader::<_, Value>(reply).unwrap()["usage"];
     let parts =
@@ -69,7 +70,7 @@ fn count_input(request: &Request) -> u64 {
 #[test]
 #[ignore = "needs a local model server: see docs/conformance.md"]
 fn it_accepts_a_history_of_tool_calls_and_counts_it_within_the_bound() {
-    for protocol in Protocol::BOTH {
+    for protocol in Protocol::ALL {
         let replies = in_order([
             read("digits.txt"),
             read("dense.txt").and_call("search_files", json!({"query": "漢字"})),

@@ -3,20 +3,21 @@
 use serde_json::{Value, json};
 
 use crate::audit::{assert_contains, is_error};
-use crate::scenario::{Scenario, in_order, read};
-use crate::support::model::{Protocol, Reply, Usage};
+use crate::scenario::{Scenario, done, in_order, read};
+use crate::support::model::{Protocol, Reply, Role, Usage};
 use crate::support::team::{SYNTHESIS, briefs, report};
 
-on_both_protocols!(
+on_each_protocol!(
     text_stays_text,
     a_cut_off_or_broken_call_is_not_run,
     missing_and_repeated_call_ids_are_replaced,
     an_empty_reply_is_dropped_and_nudged_once,
     a_cut_off_answer_keeps_its_text_but_is_not_ok,
-    a_refusal_is_not_ok,
-    an_agent_may_answer_on_its_last_turn,
+    a_refusal_is_not_ok_and_keeps_its_reason,
     a_reply_of_the_wrong_shape_fails_without_a_crash,
     blank_text_beside_a_call_is_not_sent_back_to_be_refused,
+    a_model_that_only_thinks_is_told_once_to_be_brief,
+    half_a_character_in_a_reply_is_mended,
 );
 
 fn text_stays_text(protocol: Protocol) {
@@ -39,7 +40,7 @@ fn a_cut_off_or_broken_call_is_not_run(protocol: Protocol) {
         Reply::empty().and_raw_call("write_note", r#"["not", "an object"]"#),
     ];
     if protocol == Protocol::OpenAi {
-        replies.push(note("mislabelled").output_tokens(4096));
+        replies.push(note("mislabelled").output_tokens(16_384));
     }
     let spoilt = replies.len();
     replies.push(Reply::text("Done."));
@@ -91,18 +92,22 @@ fn a_cut_off_answer_keeps_its_text_but_is_not_ok(protocol: Protocol) {
     assert_eq!((run.status(), run.answer()), ("failed", "The first twenty and"));
 }
 
-fn a_refusal_is_not_ok(protocol: Protocol) {
-    let run = Scenario::agent(protocol).run(in_order([Reply::refusal()]));
+fn a_refusal_is_not_ok_and_keeps_its_reason(protocol: Protocol) {
+    let run = Scenario::agent(protocol)
+        .run(in_order([Reply::refusal_because("It asks for a lock to be picked.")]));
 
     assert_eq!(run.status(), "failed");
+    assert_contains(run.error(), "It asks for a lock to be picked.");
 }
 
-fn an_agent_may_answer_on_its_last_turn(protocol: Protocol) {
-    let run = Scenario::agent(protocol)
+#[test]
+fn an_answer_that_the_last_turn_forced_is_partial() {
+    let run = Scenario::agent(Protocol::OpenAi)
         .set("AGENT_MAX_TURNS", 2)
         .run(in_order([read("a.md"), Reply::text("Done.")]));
 
-    assert_eq!(run.status(), "ok");
+    assert_eq!((run.status(), run.answer(), run.caps()), ("partial", "Done.", vec!["turns"]));
+    run.assert_blames("AGENT_MAX_TURNS");
     assert!(!run.request(0).is_last_turn() && run.request(1).is_last_turn());
 }
 
@@ -110,9 +115,9 @@ fn an_agent_may_answer_on_its_last_turn(protocol: Protocol) {
 fn only_a_natural_end_is_ok() {
     for (protocol, label, status) in [
         (Protocol::Anthropic, "stop_sequence", "ok"),
-        (Protocol::Anthropic, "model_context_window_exceeded", "failed"),
         (Protocol::Anthropic, "reason_of_a_later_version", "failed"),
         (Protocol::OpenAi, "content_filter", "failed"),
+        (Protocol::Responses, "content_filter", "failed"),
         (Protocol::OpenAi, "reason_of_a_later_version", "failed"),
     ] {
         let run =
@@ -153,11 +158,13 @@ fn a_paused_turn_is_resent_with_its_unknown_blocks() {
 }
 
 fn a_reply_of_the_wrong_shape_fails_without_a_crash(protocol: Protocol) {
-    let shapes: [fn(&mut Value); 4] = [
+    let shapes: [fn(&mut Value); 3] = [
         |body| *body = json!(null),
-        |body| *body = json!({"error": {"message": "sent as a 200 by a gateway"}}),
-        |body| *body = json!({"choices": [], "content": "no blocks"}),
-        |body| *body = json!({"choices": [{"message": {"tool_calls": [null]}}], "content": [null]}),
+        |body| *body = json!({"choices": [], "content": "no blocks", "output": "no items"}),
+        |body| {
+            let choices = json!([{"message": {"tool_calls": [null]}}]);
+            *body = json!({"choices": choices, "content": [null], "output": [null]});
+        },
     ];
     for shape in shapes {
         // One attempt uses up the budget, so that no time goes into waiting for the next.
@@ -204,14 +211,42 @@ fn half_an_escaped_character_does_not_poison_the_run() {
         Reply::empty().and_raw_call(name, &arguments.replace('?', r"\ud83e"))
     };
     let run = Scenario::team(Protocol::OpenAi).run(move |request| {
-        match (request.index, request.tools.len()) {
+        match (request.index, request.role()) {
             (0, _) => Reply::plan(briefs(1)),
             (1, _) => half("read_file", r#"{"path": "a?.md"}"#),
             (2, _) => half("submit_report", r#"{"summary": "Found ?", "citations": ["?"]}"#),
-            (_, 0) => Reply::text(SYNTHESIS),
+            (_, Role::Synthesizer) => Reply::text(SYNTHESIS),
             _ => report(1),
         }
     });
 
     assert_eq!(run.status(), "ok");
+}
+
+fn a_model_that_only_thinks_is_told_once_to_be_brief(protocol: Protocol) {
+    let only_thought = || Reply::empty().cut_off();
+    let run = Scenario::agent(protocol).run(in_order([only_thought(), only_thought()]));
+
+    assert_eq!((run.status(), run.exchanges.len()), ("failed", 2));
+    assert_contains(run.request(1).latest_text(), "be brief");
+    run.assert_blames("AGENT_MAX_OUTPUT_TOKENS");
+}
+
+#[test]
+fn a_model_that_is_brief_when_told_ends_well() {
+    let run =
+        Scenario::agent(Protocol::Anthropic).run(in_order([Reply::empty().cut_off(), done()]));
+
+    assert_eq!((run.status(), run.answer()), ("ok", "Done."));
+}
+
+fn half_a_character_in_a_reply_is_mended(protocol: Protocol) {
+    let torn = |text: &str| Reply::text(text).with_half_characters();
+    let run = Scenario::agent(protocol).run(in_order([
+        torn("A crab: \u{fffd}.").and_call("current_time", json!({})),
+        torn("Half \u{fffd} a crab, and a whole 🦀 in \\ud83e."),
+    ]));
+
+    assert_eq!(run.status(), "ok");
+    assert_eq!(run.answer(), "Half \u{fffd} a crab, and a whole 🦀 in \\ud83e.");
 }

@@ -2,26 +2,22 @@
 
 use serde_json::json;
 
-use crate::audit::{assert_lacks, is_error, list, text};
+use crate::audit::{assert_contains, assert_lacks, is_error, list, text};
 use crate::scenario::{Scenario, read};
 use crate::support::model::{Protocol, Reply};
 use crate::support::team::{briefs, finding, report, team_of};
 
-on_both_protocols!(
-    a_worker_is_told_to_report_before_its_steps_run_out,
-    a_report_is_cut_to_size,
-    a_citation_must_name_what_that_worker_saw,
-    a_report_that_is_cut_off_or_invalid_may_be_made_again
-);
-
-fn a_worker_is_told_to_report_before_its_steps_run_out(protocol: Protocol) {
-    // Each protocol takes one of the two limits. The single agent's do not apply in a team.
-    let team =
-        Scenario::team(protocol).set("AGENT_MAX_TURNS", 1).set("AGENT_MAX_TOTAL_TOKENS", 1000);
-    let (team, steps) = match protocol {
-        Protocol::Anthropic => (team, 15),
-        Protocol::OpenAi => (team.set("AGENTS_WORKER_MAX_STEPS", 3), 3),
+#[test]
+fn a_worker_is_told_to_report_before_its_steps_run_out() {
+    // The single agent's limits do not apply in a team.
+    let team = |protocol| {
+        Scenario::team(protocol).set("AGENT_MAX_TURNS", 1).set("AGENT_MAX_TOTAL_TOKENS", 1000)
     };
+    assert_workers_take(15, team(Protocol::Anthropic));
+    assert_workers_take(3, team(Protocol::OpenAi).set("AGENTS_WORKER_MAX_STEPS", 3));
+}
+
+fn assert_workers_take(steps: usize, team: Scenario) {
     let run = team.run(team_of(briefs(4), |part, request| match part {
         1 if request.is_last_turn() => report(part),
         3 => Reply::text("Plain words."),
@@ -29,7 +25,9 @@ fn a_worker_is_told_to_report_before_its_steps_run_out(protocol: Protocol) {
         _ => Reply::call("current_time", json!({})),
     }));
 
-    assert_eq!(run.worker_statuses(), ["ok", "failed", "ok", "failed"]);
+    assert_eq!(run.worker_statuses(), ["partial", "failed", "ok", "failed"]);
+    assert_contains(text(&run.workers()[0]["error"]), "AGENTS_WORKER_MAX_STEPS");
+    assert!(run.caps().contains(&"turns"));
     for part in [1, 2] {
         assert_eq!(
             (run.part(part).len(), &run.workers()[part - 1]["steps"]),
@@ -39,11 +37,14 @@ fn a_worker_is_told_to_report_before_its_steps_run_out(protocol: Protocol) {
     assert_eq!(run.workers()[2]["summary"], "Plain words.");
 }
 
-fn a_report_is_cut_to_size(protocol: Protocol) {
-    let (team, limit) = match protocol {
-        Protocol::Anthropic => (Scenario::team(protocol), 4000),
-        Protocol::OpenAi => (Scenario::team(protocol).set("AGENTS_SUMMARY_CHAR_LIMIT", 301), 301),
-    };
+#[test]
+fn a_report_is_cut_to_size() {
+    assert_reports_are_cut_to(4000, Scenario::team(Protocol::Anthropic));
+    let team = Scenario::team(Protocol::Responses).set("AGENTS_SUMMARY_CHAR_LIMIT", 301);
+    assert_reports_are_cut_to(301, team);
+}
+
+fn assert_reports_are_cut_to(limit: usize, team: Scenario) {
     let long_path = format!("{0}/{0}.md", "long".repeat(40));
     let files: Vec<String> =
         [long_path].into_iter().chain((0..30).map(|n| format!("f{n}.md"))).collect();
@@ -74,7 +75,8 @@ fn a_report_is_cut_to_size(protocol: Protocol) {
     }
 }
 
-fn a_citation_must_name_what_that_worker_saw(protocol: Protocol) {
+#[test]
+fn a_citation_must_name_what_that_worker_saw() {
     const SEEN: [&str; 4] =
         ["./docs/opened.md", "found one.md:1", "docs/opened.md:1-2", "docs/opened.md#L2"];
     const UNSEEN: [&str; 7] = [
@@ -95,7 +97,7 @@ fn a_citation_must_name_what_that_worker_saw(protocol: Protocol) {
             .and_call("search_files", json!({"query": "queried.md"})),
         _ => Reply::report(&finding(part), &[&UNSEEN[..], &SEEN[..]].concat()),
     });
-    let run = Scenario::team(protocol)
+    let run = Scenario::team(Protocol::OpenAi)
         .file("docs/opened.md", "See\nmentioned.md for more.")
         .file("found one.md", "A needle.")
         .file("mentioned.md", "Never opened.")
@@ -109,8 +111,9 @@ fn a_citation_must_name_what_that_worker_saw(protocol: Protocol) {
     assert!(!run.synthesis().mentions("invented.md"));
 }
 
-fn a_report_that_is_cut_off_or_invalid_may_be_made_again(protocol: Protocol) {
-    let run = Scenario::team(protocol).run(team_of(briefs(3), |part, request| {
+#[test]
+fn a_report_that_is_cut_off_or_invalid_may_be_made_again() {
+    let run = Scenario::team(Protocol::Responses).run(team_of(briefs(3), |part, request| {
         match (part, request.turn()) {
             (1, 0) => Reply::report("It looks whole.", &[]).cut_off(),
             (2, 0) => Reply::call("submit_report", json!({"summary": 7, "citations": "a.md"})),

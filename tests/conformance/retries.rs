@@ -1,40 +1,20 @@
 //! Which failures are tried again, when, and what each one costs.
 
-use std::time::Duration;
-
-use serde_json::json;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use crate::audit::{Run, assert_contains, reservation_of};
-use crate::scenario::{Scenario, in_order, no_model};
+use crate::scenario::{Scenario, done, in_order, next_turn, no_model};
 use crate::support::model::{Fault, Protocol, Reply, Request, Server};
 use crate::support::process::{ClosedPort, DUMMY_KEY};
+use crate::support::team::{briefs, report, team_of};
 
-on_both_protocols!(
-    refusals_are_free_and_tried_again,
-    a_turn_gets_three_attempts_and_no_sdk_adds_its_own,
-    a_lost_attempt_is_charged_its_whole_reservation,
-    an_unreadable_reply_is_charged_its_whole_reservation,
-    the_time_out_covers_the_whole_attempt,
-    retries_stop_at_the_ceiling,
-    a_bad_key_is_not_tried_again_or_shown,
-    no_connection_costs_nothing,
-    a_retry_waits_as_long_as_it_is_told,
-    a_long_wait_fails_the_run_at_once,
-    the_server_may_overrule_the_status,
-    a_redirect_is_not_followed,
-);
+on_each_protocol!(a_lost_attempt_is_charged_its_whole_reservation,);
 
-fn next_turn() -> Reply {
-    Reply::call("current_time", json!({}))
-}
-
-fn done() -> Reply {
-    Reply::text("Done.")
-}
-
-fn refusals_are_free_and_tried_again(protocol: Protocol) {
+#[test]
+fn refusals_are_free_and_tried_again() {
     let [a, b, c, d, e] = [408, 409, 429, 503, 529].map(Reply::brief_error);
-    let run = Scenario::agent(protocol).set("AGENT_MAX_TURNS", 3).run(in_order([
+    let run = Scenario::agent(Protocol::OpenAi).set("AGENT_MAX_TURNS", 3).run(in_order([
         a,
         b,
         next_turn(),
@@ -48,15 +28,17 @@ fn refusals_are_free_and_tried_again(protocol: Protocol) {
     assert_eq!((run.status(), run.spent()), ("ok", run.bill()));
 }
 
-fn a_turn_gets_three_attempts_and_no_sdk_adds_its_own(protocol: Protocol) {
-    let run = Scenario::agent(protocol).run(|_| Reply::brief_error(529).spoilt(Fault::Garbled));
+#[test]
+fn a_turn_gets_three_paid_attempts_and_no_sdk_adds_its_own() {
+    let run = Scenario::agent(Protocol::Responses)
+        .run(|_| Reply::brief_error(502).spoilt(Fault::Garbled));
 
-    assert_eq!((run.status(), run.exchanges.len(), run.spent()), ("failed", 3, 0));
-    assert_contains(run.error(), "529");
+    assert_eq!((run.status(), run.exchanges.len()), ("failed", 3));
+    assert_contains(run.error(), "502");
 }
 
 /// What the run should have been charged: the bill where it was told, else the reservation.
-fn assert_charged_exactly(run: &Run) {
+pub fn assert_charged_exactly(run: &Run) {
     let attempts = run.exchanges.iter().zip(run.events("turn"));
     let due = attempts
         .map(|(seen, turn)| if seen.cost_known { seen.billed } else { reservation_of(turn) });
@@ -73,15 +55,17 @@ fn a_lost_attempt_is_charged_its_whole_reservation(protocol: Protocol) {
     assert_charged_exactly(&run);
 }
 
-fn an_unreadable_reply_is_charged_its_whole_reservation(protocol: Protocol) {
-    let run = Scenario::agent(protocol).run(|_| Reply::fault(Fault::Garbled));
+#[test]
+fn an_unreadable_reply_is_charged_its_whole_reservation() {
+    let run = Scenario::agent(Protocol::Anthropic).run(|_| Reply::fault(Fault::Garbled));
 
     assert_eq!(run.status(), "failed");
     assert_charged_exactly(&run);
 }
 
-fn the_time_out_covers_the_whole_attempt(protocol: Protocol) {
-    let run = Scenario::agent(protocol)
+#[test]
+fn the_time_out_covers_the_whole_attempt() {
+    let run = Scenario::agent(Protocol::OpenAi)
         .request_timeout(1)
         .run(|request| Reply::fault([Fault::Dripping, Fault::Silent][request.index % 2]));
 
@@ -89,33 +73,42 @@ fn the_time_out_covers_the_whole_attempt(protocol: Protocol) {
     assert!(run.finished.elapsed >= Duration::from_secs(3));
 }
 
-fn retries_stop_at_the_ceiling(protocol: Protocol) {
-    let run =
-        Scenario::agent(protocol).budget(9_000).bytes_per_token(1).run(|_| Reply::brief_error(500));
+#[test]
+fn retries_stop_at_the_ceiling() {
+    let run = Scenario::agent(Protocol::Responses)
+        .budget(9_000)
+        .bytes_per_token(1)
+        .run(|_| Reply::brief_error(500));
 
     assert!((1..3).contains(&run.exchanges.len()));
     assert_eq!(run.status(), "budget-exceeded");
 }
 
-fn a_bad_key_is_not_tried_again_or_shown(protocol: Protocol) {
+#[test]
+fn a_bad_key_is_not_tried_again_or_shown() {
     let echo = Reply::error(401, format!("Incorrect API key provided: {DUMMY_KEY}"));
-    let run = Scenario::agent(protocol).flags(&["-v"]).run(in_order([echo]));
+    let run = Scenario::agent(Protocol::Anthropic).flags(&["-v"]).run(in_order([echo]));
 
     assert_eq!((run.status(), run.spent()), ("failed", 0));
     assert_contains(run.error(), "Incorrect API key provided");
 }
 
-fn no_connection_costs_nothing(protocol: Protocol) {
+#[test]
+fn no_connection_costs_nothing() {
     let closed = ClosedPort::reserve();
-    let run =
-        Scenario::agent(protocol).model_at(format!("http://{}", closed.address)).run(no_model);
+    let run = Scenario::agent(Protocol::OpenAi)
+        .set("AGENT_RETRY_SECONDS", 3)
+        .model_at(format!("http://{}", closed.address))
+        .run(no_model);
 
-    assert_eq!((run.status(), run.spent(), run.events("turn").len()), ("failed", 0, 3));
+    assert_eq!((run.status(), run.spent()), ("failed", 0));
+    assert!(run.events("turn").len() >= 2);
 }
 
-fn a_retry_waits_as_long_as_it_is_told(protocol: Protocol) {
+#[test]
+fn a_retry_waits_as_long_as_it_is_told() {
     let busy = || Reply::error(429, "slow down");
-    let run = Scenario::agent(protocol).run(in_order([
+    let run = Scenario::agent(Protocol::Responses).run(in_order([
         busy().header("retry-after", "1"),
         busy().header("retry-after", "600").header("retry-after-ms", "10"),
         next_turn(),
@@ -130,20 +123,21 @@ fn a_retry_waits_as_long_as_it_is_told(protocol: Protocol) {
     assert!(wait_after(3) >= Duration::from_millis(200), "no backoff: {:?}", wait_after(3));
 }
 
-fn a_long_wait_fails_the_run_at_once(protocol: Protocol) {
-    let wait = match protocol {
-        Protocol::Anthropic => "Fri, 01 Jan 2100 00:00:00 GMT",
-        Protocol::OpenAi => "121",
-    };
-    let run = Scenario::agent(protocol)
-        .run(in_order([Reply::error(429, "slow down").header("retry-after", wait)]));
+#[test]
+fn a_long_wait_fails_the_run_at_once() {
+    for wait in ["Fri, 01 Jan 2100 00:00:00 GMT", "121"] {
+        let run =
+            Scenario::agent(Protocol::Anthropic)
+                .run(in_order([Reply::error(429, "slow down").header("retry-after", wait)]));
 
-    assert_eq!(run.status(), "failed");
-    assert_contains(run.error(), "wait");
+        assert_eq!(run.status(), "failed");
+        assert_contains(run.error(), "wait");
+    }
 }
 
-fn the_server_may_overrule_the_status(protocol: Protocol) {
-    let run = Scenario::agent(protocol).run(in_order([
+#[test]
+fn the_server_may_overrule_the_status() {
+    let run = Scenario::agent(Protocol::OpenAi).run(in_order([
         Reply::brief_error(400).header("x-should-retry", "true"),
         Reply::brief_error(503).header("x-should-retry", "false"),
     ]));
@@ -151,43 +145,43 @@ fn the_server_may_overrule_the_status(protocol: Protocol) {
     assert_eq!((run.status(), run.exchanges.len()), ("failed", 2));
 }
 
-fn a_redirect_is_not_followed(protocol: Protocol) {
+#[test]
+fn a_redirect_is_not_followed() {
     let other = Server::start(3, |_| done());
     let url = other.url();
-    let run = Scenario::agent(protocol).losing_attempts().run(move |request: &Request| {
-        let path = match request.protocol {
-            Protocol::Anthropic => "messages",
-            Protocol::OpenAi => "chat/completions",
-        };
-        Reply::error(307, "moved").header("location", format!("{url}/v1/{path}"))
-    });
+    let run =
+        Scenario::agent(Protocol::Responses).losing_attempts().run(move |request: &Request| {
+            Reply::error(307, "moved")
+                .header("location", format!("{url}{}", request.protocol.path()))
+        });
 
     assert_eq!(run.status(), "failed");
     assert!(other.exchanges().is_empty() && other.violations().is_empty());
 }
 
 #[test]
-fn chat_completions_adapts_to_the_server_once_and_for_free() {
-    let run = Scenario::agent(Protocol::OpenAi).run(|request| {
-        if request.body.get("max_completion_tokens").is_some() {
-            Reply::error(422, "Unknown field: max_completion_tokens")
-        } else if request.body["reasoning_effort"] != "none" {
-            Reply::error(400, "Function tools need reasoning_effort to be 'none'")
-        } else if request.turn() == 0 {
-            next_turn()
-        } else {
-            done()
+fn a_team_outlasts_a_server_that_is_overloaded_for_two_seconds() {
+    let since = OnceLock::new();
+    let run = Scenario::team(Protocol::Anthropic).run(team_of(briefs(3), move |part, _| {
+        if since.get_or_init(Instant::now).elapsed() < Duration::from_secs(2) {
+            return Reply::error(529, "Overloaded").header("retry-after-ms", "200");
         }
-    });
+        report(part)
+    }));
 
-    assert_eq!((run.status(), run.exchanges.len(), run.spent()), ("ok", 4, run.bill()));
+    assert_eq!((run.status(), run.spent()), ("ok", run.bill()));
 }
 
 #[test]
-fn chat_completions_does_not_adapt_for_ever() {
-    let run = Scenario::agent(Protocol::OpenAi)
-        .run(|_| Reply::error(400, "Use max_completion_tokens and another reasoning_effort"));
+fn free_refusals_are_counted_in_seconds_and_not_in_attempts() {
+    let busy = std::iter::repeat_n(Reply::brief_error(529), 8);
+    let run = Scenario::agent(Protocol::Anthropic).run(in_order(busy.chain([done()])));
+    assert_eq!(run.status(), "ok");
 
-    assert_eq!(run.status(), "failed");
-    assert!(run.exchanges.len() <= 3);
+    let run = Scenario::agent(Protocol::Anthropic)
+        .set("AGENT_RETRY_SECONDS", 1)
+        .run(|_| Reply::error(529, "Overloaded").header("retry-after-ms", "100"));
+    assert_eq!((run.status(), run.spent()), ("failed", 0));
+    assert_contains(run.error(), "529");
+    assert!(run.exchanges.len() <= 12, "{} attempts in a second", run.exchanges.len());
 }

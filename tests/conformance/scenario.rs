@@ -1,28 +1,37 @@
-//! Sets up one run of the generated project, in a workspace of its own.
+//! Sets up a run of the generated project, with a workspace and a store of its own.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::PROJECT;
 use crate::audit::{Expectations, Run};
-use crate::support::model::{Exchange, Protocol, Reply, Request, Server};
+use crate::stage::Stage;
+use crate::support::model::{
+    Exchange, Profile, Protocol, Provider, Reply, Request, Server, dollars,
+};
 use crate::support::process::{Finished, RUN_DEADLINE, Running};
 
 pub const GOAL: &str = "Explain the whole matter.";
+/// The model of `Scenario::priced`.
+pub const PRICED_MODEL: &str = "priced-model";
+/// Text that would retitle a terminal and clear it.
+pub const HOSTILE: &str = "\u{1b}]0;title\u{7}\u{9b}2J";
 
 pub trait Script: Fn(&Request) -> Reply + Send + Sync + 'static {}
 impl<F: Fn(&Request) -> Reply + Send + Sync + 'static> Script for F {}
 
 /// Answers with these replies in turn. One request more is a violation.
 pub fn in_order(replies: impl IntoIterator<Item = Reply>) -> impl Script {
-    let replies = Vec::from_iter(replies);
-    move |request| replies[request.index].clone()
+    let (replies, asked) = (Vec::from_iter(replies), AtomicUsize::new(0));
+    move |_| replies[asked.fetch_add(1, Ordering::SeqCst)].clone()
 }
 
 pub fn no_model(_: &Request) -> Reply {
@@ -33,17 +42,30 @@ pub fn read(path: &str) -> Reply {
     Reply::call("read_file", json!({"path": path}))
 }
 
+pub fn write(name: &str) -> Reply {
+    Reply::call("write_note", json!({"name": name, "text": format!("Text of {name}.")}))
+}
+
+/// A call that changes nothing and has a short result.
+pub fn next_turn() -> Reply {
+    Reply::call("current_time", json!({}))
+}
+
+pub fn done() -> Reply {
+    Reply::text("Done.")
+}
+
 pub struct Scenario {
-    command: Command,
-    /// Holds the workspace and the trace, and room for files that must stay out of reach.
-    root: TempDir,
+    pub command: Command,
+    /// Holds the workspace, the store and the trace, and room for files that must stay out of reach.
+    pub root: Arc<TempDir>,
+    pub flags: Vec<String>,
+    pub deadline: Duration,
+    pub expected: Expectations,
     goal: String,
-    flags: Vec<String>,
-    bytes_per_token: u64,
+    provider: Provider,
     elsewhere: Option<String>,
     url_ending: &'static str,
-    deadline: Duration,
-    expected: Expectations,
 }
 
 impl Scenario {
@@ -58,10 +80,14 @@ impl Scenario {
     pub fn new(command: Command, protocol: Protocol, team: bool) -> Self {
         let scenario = Self {
             command,
-            root: tempfile::tempdir().unwrap(),
+            root: Arc::new(tempfile::tempdir().unwrap()),
             goal: GOAL.to_owned(),
             flags: Vec::new(),
-            bytes_per_token: 3,
+            provider: Provider {
+                bytes_per_token: 3,
+                models: serde_json::from_str(&PROJECT.read("models.json")).unwrap(),
+                ..Provider::default()
+            },
             elsewhere: None,
             url_ending: "",
             deadline: RUN_DEADLINE,
@@ -70,21 +96,26 @@ impl Scenario {
                 budget: if team { 375_000 } else { 200_000 },
                 every_attempt_arrives: true,
                 overbilled: false,
-                earlier_trace_lines: 0,
+                dollar_limit: None,
             },
         };
-        let workspace = scenario.workspace();
+        let (workspace, store) = (scenario.workspace(), scenario.store());
         fs::create_dir(&workspace).unwrap();
         scenario
             .set("AGENT_PROVIDER", protocol.provider())
             .set("AGENT_WORKSPACE", workspace.display())
+            .set("AGENT_STORE", store.display())
     }
 
     pub fn workspace(&self) -> PathBuf {
         self.root.path().join("workspace")
     }
 
-    fn trace(&self) -> PathBuf {
+    pub fn store(&self) -> PathBuf {
+        self.root.path().join("runs.sqlite3")
+    }
+
+    pub fn trace(&self) -> PathBuf {
         self.root.path().join("trace.jsonl")
     }
 
@@ -110,8 +141,47 @@ impl Scenario {
         self.set(name, tokens)
     }
 
-    pub fn bytes_per_token(self, bytes_per_token: u64) -> Self {
-        Self { bytes_per_token, ..self }
+    /// Sets one of the limits in dollars, to so many billionths. The run is held to the lowest.
+    pub fn limit(mut self, name: &str, money: u64) -> Self {
+        let limit = &mut self.expected.dollar_limit;
+        *limit = Some(limit.map_or(money, |other| other.min(money)));
+        self.set(name, dollars(money))
+    }
+
+    /// Gives the server and the project these entries, over those of `models.json`.
+    pub fn models(mut self, entries: Value) -> Self {
+        let file = self.root.path().join("models.json");
+        fs::write(&file, entries.to_string()).unwrap();
+        for (model, entry) in entries.as_object().unwrap() {
+            self.provider.models[model] = entry.clone();
+        }
+        self.set("AGENT_MODELS", file.display())
+    }
+
+    /// Gives every role one model, with this entry.
+    pub fn priced(self, entry: Value) -> Self {
+        self.models(json!({PRICED_MODEL: entry})).set("AGENT_MODEL_DEFAULT", PRICED_MODEL)
+    }
+
+    pub fn bytes_per_token(mut self, bytes_per_token: u64) -> Self {
+        self.provider.bytes_per_token = bytes_per_token;
+        self
+    }
+
+    /// The server's window, which the project is not told.
+    pub fn window(mut self, tokens: u64) -> Self {
+        self.provider.window = Some(tokens);
+        self
+    }
+
+    pub fn profile(mut self, profile: Profile) -> Self {
+        self.provider.profile = profile;
+        self
+    }
+
+    pub fn taking_bare_replies(mut self) -> Self {
+        self.provider.takes_bare_replies = true;
+        self
     }
 
     pub fn goal(self, goal: impl Into<String>) -> Self {
@@ -133,12 +203,6 @@ impl Scenario {
         let path = self.workspace().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
-        self
-    }
-
-    pub fn earlier_trace(mut self, line: &str) -> Self {
-        fs::write(self.trace(), format!("{line}\n")).unwrap();
-        self.expected.earlier_trace_lines = 1;
         self
     }
 
@@ -180,59 +244,35 @@ impl Scenario {
     }
 
     pub fn start(self, script: impl Script) -> Started {
-        let (goal, trace) = (self.goal.clone(), self.trace());
-        let args = ["run", &goal, "--json", "--trace", trace.to_str().unwrap()];
-        self.start_with(&args, None, script)
+        let goal = self.goal.clone();
+        let mut stage = self.stage(script);
+        Started { process: stage.begin(&goal, &[]), stage }
     }
 
     /// Runs with exactly these arguments, for output that is not one outcome.
     pub fn output(self, args: &[&str], script: impl Script) -> (Finished, Vec<Exchange>) {
-        self.start_with(args, None, script).output()
+        let stage = self.stage(script);
+        stage.output(&mut Running::start(stage.command(args).args(&stage.scenario.flags)))
     }
 
-    pub fn start_with(
-        mut self,
-        args: &[&str],
-        stderr: Option<Stdio>,
-        script: impl Script,
-    ) -> Started {
-        let server = Server::start(self.bytes_per_token, script);
+    /// Starts the server alone, for a test that runs several programs.
+    pub fn stage(mut self, script: impl Script) -> Stage {
+        let server = Server::start_as(self.provider.clone(), script);
         let url = self.elsewhere.take().unwrap_or_else(|| server.url());
         let ending = self.url_ending;
         self.command.env("ANTHROPIC_BASE_URL", format!("{url}{ending}"));
         self.command.env("OPENAI_BASE_URL", format!("{url}/v1{ending}"));
-        let process = Running::start_with_stderr(self.command.args(args).args(&self.flags), stderr);
-        Started {
-            process,
-            server,
-            trace: self.trace(),
-            deadline: self.deadline,
-            root: self.root,
-            expected: self.expected,
-        }
+        Stage::new(server, self)
     }
 }
 
 pub struct Started {
     pub process: Running,
-    pub trace: PathBuf,
-    server: Server,
-    deadline: Duration,
-    root: TempDir,
-    expected: Expectations,
+    pub stage: Stage,
 }
 
 impl Started {
-    pub fn output(&mut self) -> (Finished, Vec<Exchange>) {
-        let finished = self.process.wait(self.deadline);
-        let violations = self.server.violations();
-        assert!(violations.is_empty(), "{violations:#?}\n{finished}");
-        (finished, self.server.exchanges())
-    }
-
     pub fn finish(mut self) -> Run {
-        let (finished, exchanges) = self.output();
-        let trace = fs::read_to_string(&self.trace).unwrap_or_default();
-        Run::audited(finished, exchanges, trace, self.root, &self.expected)
+        self.stage.finish(&mut self.process)
     }
 }

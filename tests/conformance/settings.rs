@@ -7,19 +7,13 @@ use serde_json::json;
 
 use crate::PROJECT;
 use crate::audit::{assert_contains, assert_lacks, assert_no_crash};
-use crate::scenario::{GOAL, Scenario, in_order, no_model, read};
-use crate::support::model::{Protocol, Reply, Role};
+use crate::scenario::{GOAL, Scenario, done, in_order, no_model, read};
+use crate::support::model::{Protocol, Reply};
 use crate::support::process::DUMMY_KEY;
-use crate::support::team::{brief, brief_with, report, team_of};
-
-on_both_protocols!(
-    a_role_takes_its_own_model_and_key_before_the_default,
-    a_key_that_cannot_be_a_header_is_not_shown,
-    extreme_values_work_or_are_refused
-);
+use crate::support::team::{brief, report, team_of};
 
 /// Every setting that can be wrong, each with a different way to be so.
-const BAD_VALUES: [(&str, &str); 15] = [
+const BAD_VALUES: [(&str, &str); 23] = [
     ("AGENT_PROVIDER", "gemini"),
     ("AGENT_MAX_TURNS", "0"),
     ("AGENT_MAX_TOTAL_TOKENS", "20000 tokens"),
@@ -29,6 +23,14 @@ const BAD_VALUES: [(&str, &str); 15] = [
     ("AGENT_REQUEST_TIMEOUT_SECONDS", "Infinity"),
     ("AGENT_TOOL_RESULT_CHAR_LIMIT", "12.5"),
     ("AGENT_WORKSPACE", "no/such/folder"),
+    ("AGENT_RETRY_SECONDS", "1m"),
+    ("AGENT_LEASE_SECONDS", "0"),
+    ("AGENT_EFFORT_DEFAULT", "hard"),
+    ("AGENT_MODELS", "no/such/models.json"),
+    ("AGENT_RUN_LIMIT_USD", "$5"),
+    ("AGENT_DAY_LIMIT_USD", "-1"),
+    ("AGENT_MONTH_LIMIT_USD", "1,50"),
+    ("AGENT_ACCOUNT_DAY_LIMIT_USD", "NaN"),
     ("AGENTS_FAN_OUT_CAP", "0x10"),
     ("AGENTS_RUN_TOKEN_BUDGET", "375,000"),
     ("AGENTS_WORKER_CONCURRENCY", "0"),
@@ -51,9 +53,55 @@ fn a_bad_value_stops_the_program_and_names_its_variable() {
 }
 
 #[test]
+fn a_variable_that_is_no_setting_stops_the_program_and_names_the_nearest() {
+    for (wrong, nearest) in [
+        ("AGENTS_RUN_TOKEN_BUDGT", "AGENTS_RUN_TOKEN_BUDGET"),
+        ("AGENT_MODEL_REVEIW_WORKER", "AGENT_MODEL_REVIEW_WORKER"),
+    ] {
+        let stage = Scenario::team(Protocol::Anthropic).set(wrong, 1000).stage(no_model);
+        let reason = stage.refused(&["run", GOAL]);
+        assert_contains(&reason, &PROJECT.setting(wrong));
+        assert_contains(&reason, &PROJECT.setting(nearest));
+    }
+}
+
+#[test]
+fn the_links_of_kubernetes_and_the_settings_of_the_other_program_stop_nothing() {
+    let run = Scenario::agent(Protocol::Anthropic)
+        .set("AGENT_SERVICE_HOST", "127.0.0.1")
+        .set("AGENT_SERVICE_PORT_HTTP", 80)
+        .set("AGENTS_PORT", "tcp://127.0.0.1:80")
+        .set("AGENTS_PORT_80_TCP_PROTO", "tcp")
+        .set("AGENTS_FAN_OUT_CAP", 2)
+        .set("AGENT_MODEL_LEAD_PLANNER", "planner-model")
+        .set("AGENTIC_MOOD", "the owner's own")
+        .run(in_order([done()]));
+
+    assert_eq!(run.status(), "ok");
+}
+
+#[test]
+fn an_env_file_that_cannot_be_understood_is_refused_with_the_cause() {
+    let line = format!("{}=1000\n", PROJECT.setting("AGENT_MAX_TOTAL_TOKENS"));
+    let utf_16 = format!("\u{feff}{line}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (content, cause) in [
+        (utf_16, "UTF-8"),
+        (format!("# Limits\n{}", line.replace('=', " ")).into_bytes(), "line 2"),
+        (line.replace("TOKENS", "TOKEN").into_bytes(), "AGENT_MAX_TOTAL_TOKENS"),
+    ] {
+        let stage = Scenario::agent(Protocol::Anthropic).file("my.env", content).stage(no_model);
+        let file = stage.workspace().join("my.env");
+        assert_contains(
+            &stage.refused(&["run", GOAL, "--env-file", file.to_str().unwrap()]),
+            cause,
+        );
+    }
+}
+
+#[test]
 fn the_example_file_lists_every_setting_and_the_real_one_is_ignored() {
     let example = PROJECT.read(".env.example");
-    let others = ["AGENT_MODEL_DEFAULT", "AGENT_API_KEY_DEFAULT"];
+    let others = ["AGENT_MODEL_DEFAULT", "AGENT_API_KEY_DEFAULT", "AGENT_STORE"];
     for name in BAD_VALUES.map(|(name, _)| name).into_iter().chain(others) {
         assert_contains(&example, &PROJECT.setting(name));
     }
@@ -61,7 +109,7 @@ fn the_example_file_lists_every_setting_and_the_real_one_is_ignored() {
 }
 
 #[test]
-fn the_defaults_are_anthropic_twelve_turns_and_4096_output_tokens() {
+fn the_defaults_are_anthropic_twelve_turns_and_16384_output_tokens() {
     let run = Scenario::agent(Protocol::Anthropic)
         .unset("AGENT_PROVIDER")
         .run(|_| Reply::call("current_time", json!({})));
@@ -71,57 +119,14 @@ fn the_defaults_are_anthropic_twelve_turns_and_4096_output_tokens() {
     assert_eq!(told, [&[false; 11][..], &[true]].concat());
     assert_eq!(run.caps(), ["turns"]);
     let first = run.request(0);
-    assert_eq!(first.protocol, Protocol::Anthropic);
+    assert_eq!((first.protocol, first.effort()), (Protocol::Anthropic, None));
     assert_contains(first.model(), "claude-");
-    assert_eq!((first.allowance, first.key(), first.opening()), (4096, Some(DUMMY_KEY), GOAL));
+    assert_eq!((first.allowance, first.key(), first.opening()), (16_384, Some(DUMMY_KEY), GOAL));
     assert_eq!(
         Vec::from_iter(first.tool_names()),
         ["current_time", "list_files", "read_file", "search_files", "write_note"]
     );
     assert_eq!(run.events("turn")[0]["role"], "agent");
-}
-
-fn a_role_takes_its_own_model_and_key_before_the_default(protocol: Protocol) {
-    let tasks = vec![brief(1), brief_with(2, "worker", json!("review"))];
-    let run = Scenario::team(protocol)
-        .set("AGENT_MODEL_DEFAULT", "common-model")
-        .set("AGENT_MODEL_LEAD_PLANNER", "planner-model")
-        .set("AGENT_MODEL_REVIEW_WORKER", "review-model")
-        .set("AGENT_API_KEY_DEFAULT", "dummy-common-key")
-        .set("AGENT_API_KEY_LEAD_SYNTHESIZER", "dummy-synthesis-key")
-        .set("AGENT_API_KEY_RESEARCH_WORKER", "dummy-research-key")
-        .set("AGENT_API_KEY_REVIEW_WORKER", "")
-        .env("ANTHROPIC_AUTH_TOKEN", "dummy-key-that-only-an-sdk-reads")
-        .base_urls_end_in_a_slash()
-        .flags(&["--sequential", "-v"])
-        .run(team_of(tasks, |part, _| report(part)));
-
-    let requests = run.exchanges.iter().map(|exchange| &exchange.request);
-    let seen = requests.map(|request| (request.role(), request.model(), request.key().unwrap()));
-    assert_eq!(
-        seen.collect::<Vec<_>>(),
-        [
-            (Role::Planner, "planner-model", "dummy-common-key"),
-            (Role::Worker, "common-model", "dummy-research-key"),
-            (Role::Worker, "review-model", "dummy-common-key"),
-            (Role::Synthesizer, "common-model", "dummy-synthesis-key"),
-        ]
-    );
-    assert_eq!(run.request(0).protocol, protocol);
-    assert_lacks(&format!("{:?}", run.request(0).headers), "only-an-sdk-reads");
-    run.assert_never_shows("dummy-");
-}
-
-#[test]
-fn the_key_of_one_provider_is_never_sent_to_the_other() {
-    for (protocol, own_key) in
-        Protocol::BOTH.into_iter().zip(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"])
-    {
-        let run = Scenario::agent(protocol).env(own_key, "").run(in_order([Reply::text("Done.")]));
-
-        assert_eq!(run.status(), "ok", "a server of one's own needs no key");
-        assert_lacks(&format!("{:?}", run.request(0).headers), DUMMY_KEY);
-    }
 }
 
 #[test]
@@ -175,8 +180,10 @@ fn the_current_folder_is_the_workspace_but_its_env_file_is_not_read() {
     assert!(!folder.path().join("notes").exists());
 }
 
-fn a_key_that_cannot_be_a_header_is_not_shown(protocol: Protocol) {
-    let scenario = Scenario::agent(protocol).set("AGENT_API_KEY_DEFAULT", "dummy-pasted\nbadly…");
+#[test]
+fn a_key_that_cannot_be_a_header_is_not_shown() {
+    let scenario =
+        Scenario::agent(Protocol::Responses).set("AGENT_API_KEY_DEFAULT", "dummy-pasted\nbadly…");
     let (finished, _) = scenario.output(&["run", GOAL, "-v"], no_model);
 
     assert_eq!(finished.code, Some(2), "{finished}");
@@ -184,20 +191,25 @@ fn a_key_that_cannot_be_a_header_is_not_shown(protocol: Protocol) {
     assert_lacks(&finished.to_string(), "dummy-pasted");
 }
 
-fn extreme_values_work_or_are_refused(protocol: Protocol) {
-    let timeouts = ["AGENT_REQUEST_TIMEOUT_SECONDS", "AGENT_TOOL_TIMEOUT_SECONDS"];
+#[test]
+fn extreme_values_work_or_are_refused() {
+    let timeouts = [
+        "AGENT_REQUEST_TIMEOUT_SECONDS",
+        "AGENT_TOOL_TIMEOUT_SECONDS",
+        "AGENT_RETRY_SECONDS",
+        "AGENT_LEASE_SECONDS",
+    ];
     let sizes = ["AGENT_TOOL_RESULT_CHAR_LIMIT", "AGENTS_SUMMARY_CHAR_LIMIT"];
     let counts =
         ["AGENTS_RUN_TOKEN_BUDGET", "AGENTS_WORKER_CONCURRENCY", "AGENTS_WORKER_MAX_STEPS"];
-    let cases = match protocol {
+    for (names, value) in [
         // More milliseconds than a JavaScript timer holds, and less room than a marker takes.
-        Protocol::Anthropic => [(timeouts.to_vec(), 3_000_000), (sizes.to_vec(), 1)],
-        Protocol::OpenAi => {
-            [([&sizes[..], &counts].concat(), u64::MAX), (timeouts.to_vec(), u64::MAX)]
-        }
-    };
-    for (names, value) in cases {
-        let scenario = Scenario::team(protocol).file("a.md", "Alpha.");
+        (timeouts.to_vec(), 3_000_000),
+        (sizes.to_vec(), 1),
+        ([&sizes[..], &counts].concat(), u64::MAX),
+        (timeouts.to_vec(), u64::MAX),
+    ] {
+        let scenario = Scenario::team(Protocol::Anthropic).file("a.md", "Alpha.");
         let scenario = names.iter().fold(scenario, |scenario, name| scenario.set(name, value));
         let script = team_of(vec![brief(1)], |part, request| match request.results() {
             [] => read("a.md").after(Duration::from_millis(20)),

@@ -10,16 +10,7 @@ use crate::scenario::{GOAL, Scenario, in_order, read};
 use crate::support::model::{Latch, Protocol, Reply, Request, Role, bill};
 use crate::support::team::{SYNTHESIS, brief, brief_with, briefs, finding, report, team_of};
 
-on_both_protocols!(
-    only_briefs_go_out_and_only_reports_come_back,
-    an_invalid_plan_goes_back_once_with_the_reason,
-    a_second_invalid_plan_fails_the_run,
-    repeats_and_briefs_past_the_cap_are_dropped,
-    a_worker_has_the_tools_that_its_role_and_its_brief_allow,
-    a_failed_worker_is_a_result_and_holds_up_nobody,
-    when_every_worker_fails_there_is_no_synthesis,
-    when_synthesis_fails_the_summaries_are_the_answer,
-);
+on_each_protocol!(only_briefs_go_out_and_only_reports_come_back,);
 
 fn only_briefs_go_out_and_only_reports_come_back(protocol: Protocol) {
     let mut detailed = brief_with(2, "worker", json!("review"));
@@ -81,13 +72,18 @@ fn only_briefs_go_out_and_only_reports_come_back(protocol: Protocol) {
     );
 }
 
-fn an_invalid_plan_goes_back_once_with_the_reason(protocol: Protocol) {
+#[test]
+fn an_invalid_plan_goes_back_once_with_the_reason() {
     let stranger = Reply::plan([brief(1), brief_with(2, "worker", json!("astronomer"))]);
-    for (invalid, reason) in
-        [(stranger, "astronomer"), (Reply::text("I would split it."), "submit_plan")]
-    {
+    for (invalid, reason) in [
+        (stranger, "astronomer"),
+        (Reply::text("I would split it."), "submit_plan"),
+        (Reply::plan([brief_with(1, "tools", json!(["sql"]))]), "sql"),
+        (Reply::plan([brief_with(1, "tools", json!(["write_note"]))]), "write_note"),
+        (Reply::plan([brief_with(1, "needs", json!([2])), brief(2)]), "needs"),
+    ] {
         let replies = [invalid, Reply::plan(briefs(1)), report(1), Reply::text(SYNTHESIS)];
-        let run = Scenario::team(protocol).run(in_order(replies));
+        let run = Scenario::team(Protocol::OpenAi).run(in_order(replies));
 
         assert_eq!(run.status(), "ok");
         let again = run.request(1);
@@ -98,21 +94,24 @@ fn an_invalid_plan_goes_back_once_with_the_reason(protocol: Protocol) {
     }
 }
 
-fn a_second_invalid_plan_fails_the_run(protocol: Protocol) {
+#[test]
+fn a_second_invalid_plan_fails_the_run() {
     let with = |field, value| Reply::plan([brief_with(1, field, value)]);
-    let plans = match protocol {
-        Protocol::Anthropic => [with("tools", json!("read_file")), Reply::plan([])],
-        Protocol::OpenAi => [with("objective", json!(" ")), with("worker", json!("constructor"))],
-    };
-    let run = Scenario::team(protocol).run(in_order(plans));
+    for plans in [
+        [with("tools", json!("read_file")), with("needs", json!([1]))],
+        [with("objective", json!(" ")), with("worker", json!("constructor"))],
+    ] {
+        let run = Scenario::team(Protocol::Responses).run(in_order(plans));
 
-    assert_eq!((run.status(), run.exchanges.len(), run.workers().len()), ("failed", 2, 0));
+        assert_eq!((run.status(), run.exchanges.len(), run.workers().len()), ("failed", 2, 0));
+    }
 }
 
-fn repeats_and_briefs_past_the_cap_are_dropped(protocol: Protocol) {
+#[test]
+fn repeats_and_briefs_past_the_cap_are_dropped() {
     let mut tasks = briefs(6);
     tasks.insert(1, brief_with(1, "objective", json!(" study  PART-1. ")));
-    let run = Scenario::team(protocol).run(team_of(tasks, |part, _| report(part)));
+    let run = Scenario::team(Protocol::Anthropic).run(team_of(tasks, |part, _| report(part)));
 
     assert_eq!((run.status(), run.answer()), ("partial", SYNTHESIS));
     let summaries: Vec<&str> =
@@ -166,24 +165,23 @@ fn as_many_workers_run_at_once_as_are_allowed() {
     }
 }
 
-fn a_worker_has_the_tools_that_its_role_and_its_brief_allow(protocol: Protocol) {
-    let tasks = vec![
-        brief(1),
-        brief_with(2, "tools", json!(["read_file", "write_note"])),
-        brief_with(3, "tools", json!(["write_note"])),
-    ];
+#[test]
+fn a_worker_has_the_tools_that_its_role_and_its_brief_allow() {
+    let mut narrowed = brief_with(3, "worker", json!("scribe"));
+    narrowed["tools"] = json!(["current_time"]);
+    let tasks = vec![brief(1), brief_with(2, "tools", json!(["read_file"])), narrowed];
     let script = team_of(tasks, |part, request| match request.turn() {
         0 => Reply::call("list_files", json!({}))
             .and_call("write_note", json!({"name": "stray", "text": "x"}))
             .and_call("submit_plan", json!({"tasks": briefs(1)})),
         _ => report(part),
     });
-    let run = Scenario::team(protocol).set("AGENT_SANDBOX_MODE", "allow").run(script);
+    let run = Scenario::team(Protocol::OpenAi).set("AGENT_SANDBOX_MODE", "allow").run(script);
 
     let offered: [&[&str]; 3] = [
         &["current_time", "list_files", "read_file", "search_files", "submit_report"],
         &["read_file", "submit_report"],
-        &["submit_report"],
+        &["current_time", "submit_report"],
     ];
     for (part, tools) in (1..).zip(offered) {
         let second = &run.part(part)[1].request;
@@ -215,7 +213,8 @@ fn workers_share_cacheable_results_but_not_their_rights() {
     assert_eq!(Vec::from_iter(hits.map(|call| text(&call["task_id"]))), ["task-2"]);
 }
 
-fn a_failed_worker_is_a_result_and_holds_up_nobody(protocol: Protocol) {
+#[test]
+fn a_failed_worker_is_a_result_and_holds_up_nobody() {
     let reported = Latch::default();
     let script = team_of(briefs(5), move |part, request| match (part, request.turn()) {
         (1, 0) => Reply::call("current_time", json!({})),
@@ -230,7 +229,7 @@ fn a_failed_worker_is_a_result_and_holds_up_nobody(protocol: Protocol) {
             report(part)
         }
     });
-    let run = Scenario::team(protocol).set("AGENTS_WORKER_CONCURRENCY", 2).run(script);
+    let run = Scenario::team(Protocol::Responses).set("AGENTS_WORKER_CONCURRENCY", 2).run(script);
 
     assert_eq!((run.status(), run.answer()), ("partial", SYNTHESIS));
     assert_eq!(run.worker_statuses(), ["failed", "failed", "ok", "ok", "ok"]);
@@ -241,8 +240,9 @@ fn a_failed_worker_is_a_result_and_holds_up_nobody(protocol: Protocol) {
     }
 }
 
-fn when_every_worker_fails_there_is_no_synthesis(protocol: Protocol) {
-    let run = Scenario::team(protocol).run(team_of(briefs(2), |part, _| match part {
+#[test]
+fn when_every_worker_fails_there_is_no_synthesis() {
+    let run = Scenario::team(Protocol::Anthropic).run(team_of(briefs(2), |part, _| match part {
         1 => Reply::brief_error(500),
         _ => Reply::text("Half a rep").cut_off(),
     }));
@@ -252,18 +252,41 @@ fn when_every_worker_fails_there_is_no_synthesis(protocol: Protocol) {
     assert!(usage_of(&run.workers()[0]) >= bill(&run.part(1)));
 }
 
-fn when_synthesis_fails_the_summaries_are_the_answer(protocol: Protocol) {
-    let failure = match protocol {
-        Protocol::Anthropic => Reply::refusal(),
-        Protocol::OpenAi => Reply::error(400, "scripted failure"),
-    };
-    let team = team_of(briefs(2), |part, _| report(part));
-    let run = Scenario::team(protocol).run(move |request: &Request| match request.role() {
-        Role::Synthesizer => failure.clone(),
-        _ => team(request),
+#[test]
+fn when_synthesis_fails_the_summaries_are_the_answer() {
+    for failure in [Reply::refusal(), Reply::error(400, "scripted failure")] {
+        let team = team_of(briefs(2), |part, _| report(part));
+        let run =
+            Scenario::team(Protocol::OpenAi).run(move |request: &Request| match request.role() {
+                Role::Synthesizer => failure.clone(),
+                _ => team(request),
+            });
+
+        assert_eq!(run.status(), "partial");
+        assert_contains(run.answer(), &finding(1));
+        assert_contains(run.answer(), &finding(2));
+    }
+}
+
+#[test]
+fn a_plan_with_common_slips_is_understood() {
+    let bare =
+        json!({"worker": "research", "objective": "Study part-1.", "output_format": "Text."});
+    let tasks = json!([bare, brief_with(2, "tools", json!(r#"["read_file"]"#))]);
+    let run = Scenario::team(Protocol::OpenAi).file("a.md", "Alpha.").run(move |request| {
+        match (request.role(), request.turn()) {
+            (Role::Planner, 0) => Reply::call("submit_plan", json!({"tasks": tasks.to_string()})),
+            (Role::Worker, 0) => read("a.md"),
+            (Role::Worker, 1) => {
+                Reply::call("submit_report", json!({"summary": "[1]", "citations": "[\"a.md\"]"}))
+            }
+            (Role::Synthesizer, 0) => Reply::text(SYNTHESIS),
+            unexpected => panic!("{unexpected:?}"),
+        }
     });
 
-    assert_eq!(run.status(), "partial");
-    assert_contains(run.answer(), &finding(1));
-    assert_contains(run.answer(), &finding(2));
+    assert_eq!(run.status(), "ok");
+    assert_eq!([1, 2].map(|part| run.part(part)[0].request.tools.len()), [5, 2]);
+    let worker = &run.workers()[0];
+    assert_eq!((text(&worker["summary"]), &worker["citations"]), ("[1]", &json!(["a.md"])));
 }

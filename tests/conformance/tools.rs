@@ -12,12 +12,7 @@ use crate::scenario::{Scenario, in_order};
 use crate::support::model::{Protocol, Reply};
 use crate::support::process::{succeed, toolchain};
 
-on_both_protocols!(
-    every_call_gets_one_result_in_order,
-    the_schema_that_is_sent_is_the_one_that_validates,
-    a_result_is_cut_to_its_limit_in_characters,
-    a_write_waits_its_turn_and_never_overwrites,
-);
+on_each_protocol!(every_call_gets_one_result_in_order,);
 
 pub type ToolCall = (&'static str, Value);
 
@@ -81,7 +76,8 @@ fn every_call_gets_one_result_in_order(protocol: Protocol) {
     assert!(traced.iter().all(|call| call["tool"].is_string() && call["ms"].is_number()));
 }
 
-fn the_schema_that_is_sent_is_the_one_that_validates(protocol: Protocol) {
+#[test]
+fn the_schema_that_is_sent_is_the_one_that_validates() {
     let calls = [
         ("read_file", json!({})),
         ("read_file", json!({"path": "a.md", "encoding": "utf-8"})),
@@ -89,7 +85,8 @@ fn the_schema_that_is_sent_is_the_one_that_validates(protocol: Protocol) {
         ("current_time", json!({"zone": "UTC"})),
         ("read_file", json!({"path": "a.md", "start_line": 2})),
     ];
-    let run = calling(Scenario::agent(protocol).file("a.md", "First.\nSecond.\n"), calls);
+    let run =
+        calling(Scenario::agent(Protocol::Responses).file("a.md", "First.\nSecond.\n"), calls);
 
     assert_eq!(errors(&run), [true, true, true, true, false]);
     assert_contains(texts(&run)[4], "Second.");
@@ -105,14 +102,14 @@ fn the_schema_that_is_sent_is_the_one_that_validates(protocol: Protocol) {
     }
 }
 
-fn a_result_is_cut_to_its_limit_in_characters(protocol: Protocol) {
-    // Each protocol takes one of the two limits.
-    let (scenario, limit) = match protocol {
-        Protocol::Anthropic => (Scenario::agent(protocol), 8000),
-        Protocol::OpenAi => {
-            (Scenario::agent(protocol).set("AGENT_TOOL_RESULT_CHAR_LIMIT", 501), 501)
-        }
-    };
+#[test]
+fn a_result_is_cut_to_its_limit_in_characters() {
+    assert_results_are_cut_to(8000, Scenario::agent(Protocol::Anthropic));
+    let scenario = Scenario::agent(Protocol::OpenAi).set("AGENT_TOOL_RESULT_CHAR_LIMIT", 501);
+    assert_results_are_cut_to(501, scenario);
+}
+
+fn assert_results_are_cut_to(limit: usize, scenario: Scenario) {
     let scenario = scenario
         .file("crabs.txt", "🦀".repeat(20_000))
         .file("shifted.txt", format!("a{}", "🦀".repeat(20_000)))
@@ -126,14 +123,16 @@ fn a_result_is_cut_to_its_limit_in_characters(protocol: Protocol) {
     }
 }
 
-fn a_write_waits_its_turn_and_never_overwrites(protocol: Protocol) {
+#[test]
+fn a_write_waits_its_turn_and_never_overwrites() {
     let calls = [
         search("remember"),
         note("first", "Remember 漢字."),
         search("remember"),
         note("first", "Forget it."),
     ];
-    let run = calling(Scenario::agent(protocol).set("AGENT_SANDBOX_MODE", "allow"), calls);
+    let run =
+        calling(Scenario::agent(Protocol::Anthropic).set("AGENT_SANDBOX_MODE", "allow"), calls);
 
     assert_eq!(errors(&run), [false, false, false, true]);
     assert_lacks(texts(&run)[0], "漢字");
@@ -149,6 +148,12 @@ fn writes_are_denied_unless_the_sandbox_allows_them() {
     let rehearsed = calling(scenario().set("AGENT_SANDBOX_MODE", "dry-run"), [note("first", "x")]);
 
     assert_eq!(errors(&denied), [true, false]);
+    let [refused] = denied.denied() else { panic!("{:?}", denied.denied()) };
+    assert_eq!(
+        (&refused["tool"], &refused["arguments"]),
+        (&json!("write_note"), &note("first", "x").1)
+    );
+    assert!(rehearsed.denied().is_empty());
     assert_contains(&texts(&rehearsed)[0].to_lowercase(), "dry");
     for (run, decision) in [(denied, "deny"), (rehearsed, "dry-run")] {
         assert!(contents_under(&run.workspace()).is_empty());
@@ -186,4 +191,12 @@ fn a_note_cannot_land_outside_the_notes_folder() {
     symlink(&outside, scenario.workspace().join("notes")).unwrap();
     let run = calling(scenario, [note("first", "escaped")]);
     assert_eq!((errors(&run), contents_under(&outside)), (vec![true], vec!["kept".to_owned()]));
+}
+
+#[test]
+fn json_written_as_a_string_stays_a_string_where_one_is_wanted() {
+    let scenario = Scenario::agent(Protocol::OpenAi).set("AGENT_SANDBOX_MODE", "allow");
+    let run = calling(scenario, [note("list", r#"["a", "b"]"#)]);
+
+    assert_eq!(contents_under(&run.workspace()), [r#"["a", "b"]"#]);
 }

@@ -6,6 +6,8 @@
 pub mod audit;
 #[path = "../conformance/scenario.rs"]
 pub mod scenario;
+#[path = "../conformance/stage.rs"]
+pub mod stage;
 #[path = "../support/mod.rs"]
 pub mod support;
 

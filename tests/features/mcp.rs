@@ -97,7 +97,7 @@ fn errors(run: &Run, index: usize) -> Vec<bool> {
 
 #[test]
 fn its_tools_come_under_the_rules_of_the_registry() {
-    for protocol in Protocol::BOTH {
+    for protocol in Protocol::ALL {
         let server = StdioServer::new();
         let calls = echo("漢字 🦀")
             .and_call("demo__echo", json!({"message": 7}))

@@ -5,4 +5,6 @@
 pub mod model;
 pub mod process;
 pub mod project;
+pub mod store;
 pub mod team;
+pub mod terminal;

@@ -72,7 +72,7 @@ fn inheriting(program: impl AsRef<OsStr>, keep: impl Fn(&str) -> bool) -> Comman
     command
 }
 
-/// Points both protocols at the server at `url`.
+/// Points every protocol at the server at `url`.
 pub fn use_model_server(command: &mut Command, url: &str) {
     command.env("ANTHROPIC_BASE_URL", url).env("OPENAI_BASE_URL", format!("{url}/v1"));
 }
@@ -99,7 +99,7 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             return value;
         }
         assert!(started.elapsed() < RUN_DEADLINE, "never happened: {what}");
-        thread::sleep(Duration::from_millis(50));
+        thread::sleep(Duration::from_millis(20));
     }
 }
 
@@ -116,20 +116,20 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        Self::start_with_stderr(command, None)
+        Self::start_with(command, [None, None, None])
     }
 
-    /// Like `start`, but stderr may go elsewhere, such as to a terminal.
-    pub fn start_with_stderr(command: &mut Command, elsewhere: Option<Stdio>) -> Self {
+    /// Like `start`, but stdin, stdout and stderr may be others, such as a terminal.
+    pub fn start_with(command: &mut Command, [input, output, errors]: [Option<Stdio>; 3]) -> Self {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = words.map(|word| format!("{:.80}", word.to_string_lossy()));
         let name = words.collect::<Vec<_>>().join(" ");
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
         let started = Instant::now();
         let mut child = command
-            .stdin(Stdio::null())
-            .stdout(stdout.reopen().unwrap())
-            .stderr(elsewhere.unwrap_or_else(|| stderr.reopen().unwrap().into()))
+            .stdin(input.unwrap_or_else(Stdio::null))
+            .stdout(output.unwrap_or_else(|| stdout.reopen().unwrap().into()))
+            .stderr(errors.unwrap_or_else(|| stderr.reopen().unwrap().into()))
             .process_group(0)
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start `{name}`; is it installed? {error}"));

@@ -88,13 +88,26 @@ impl Project {
     /// Runs `groundplan new NAME ARGS` and installs the result. `label` names its place among the
     /// kept projects: suites that run side by side need different ones.
     pub fn install(stack: Stack, label: &str, name: &str, args: &[&str]) -> Self {
+        Self::install_edited(stack, label, name, args, |_| {})
+    }
+
+    /// Like `install`, after `edit` has made an owner's changes in the folder that it is given.
+    pub fn install_edited(
+        stack: Stack,
+        label: &str,
+        name: &str,
+        args: &[&str],
+        edit: impl FnOnce(&Path),
+    ) -> Self {
         let home = work_dir().join(format!("{label}-{}", stack.base()));
         fs::create_dir_all(&home).unwrap();
         let _lock = lock(&home.join("lock"));
         let project = Self { stack, name: name.to_owned(), dir: home.join(name) };
 
         let fresh = tempfile::tempdir().unwrap();
-        let files = files_under(&generate(fresh.path(), name, args));
+        let generated = generate(fresh.path(), name, args);
+        edit(&generated);
+        let files = files_under(&generated);
         project.replace_files(&files);
 
         let (manifest, lockfile, install) = stack.installer();
@@ -107,13 +120,18 @@ impl Project {
 
     /// Like `install`, and makes the project's programs ready to start.
     pub fn build(stack: Stack, label: &str, name: &str, args: &[&str]) -> Self {
-        let project = Self::install(stack, label, name, args);
-        if stack == Stack::Rust {
-            let _lock = lock(&project.beside("lock"));
-            let sources = files_under(&project.dir);
-            project.unless_done("built", &sources, || project.build_binaries("debug"));
+        Self::install(stack, label, name, args).built()
+    }
+
+    pub fn built(self) -> Self {
+        if self.stack == Stack::Rust {
+            let _lock = lock(&self.beside("lock"));
+            // The default store lies in the project, and is no reason to build again.
+            let mut sources = files_under(&self.dir);
+            sources.retain(|path, _| !path.starts_with(".data"));
+            self.unless_done("built", &sources, || self.build_binaries("debug"));
         }
-        project
+        self
     }
 
     /// A toolchain command in the project's folder; `line` is split at spaces.

@@ -23,6 +23,11 @@ pub fn brief_with(part: usize, field: &str, value: Value) -> Value {
     brief
 }
 
+/// A brief that builds on the briefs at these positions of its plan.
+pub fn brief_after(part: usize, needs: &[usize]) -> Value {
+    brief_with(part, "needs", json!(needs))
+}
+
 /// Briefs for the parts 1 to `count`.
 pub fn briefs(count: usize) -> Vec<Value> {
     (1..=count).map(brief).collect()

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::reply::{Completion, Stop};
-use super::{Call, Message, Reply, Request, ToolResult, Usage, items, require, string_at, text_of};
+use super::stream::Stream;
+use super::{
+    Call, Message, Reply, Request, Tokens, ToolResult, Usage, items, require, string_at, text_of,
+};
 
 pub fn read(request: &mut Request) -> Result<(), String> {
     let body = request.body.clone();
@@ -14,6 +17,7 @@ pub fn read(request: &mut Request) -> Result<(), String> {
     }
     let forced = ["any", "tool"].map(Value::from).contains(&body["tool_choice"]["type"]);
     require(!forced, "forced tool use is not supported")?;
+    require(body.get("thinking").is_none(), "thinking cannot be set: use output_config.effort")?;
 
     request.allowance = body["max_tokens"].as_u64().unwrap_or(0);
     request.system = text_of(&body["system"]);
@@ -90,18 +94,17 @@ pub fn came_back_untouched(completion: &Completion, wire: &Value) -> bool {
     fixed(&completion.body["content"]) == fixed(wire)
 }
 
-pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value {
+pub fn write(reply: &Reply, request: &Request, tokens: Tokens) -> Value {
     let mut content = Vec::new();
-    if !reply.text.is_empty() || !reply.calls.is_empty() {
-        content.push(
-            json!({"type": "thinking", "thinking": "", "signature": request.index.to_string()}),
-        );
+    if !reply.text.is_empty() || !reply.calls.is_empty() || reply.stop == Stop::CutOff {
+        let seal = request.index.to_string();
+        content.push(json!({"type": "thinking", "thinking": super::THOUGHT, "signature": seal}));
         content.push(json!({"type": "redacted_thinking", "data": "b3BhcXVl"}));
     }
-    if reply.stop == Stop::Labelled("pause_turn") {
+    if reply.stop == Stop::Labelled(Some("pause_turn")) {
         content.push(json!({"type": "block_of_a_later_version", "payload": {"kept": [1, null]}}));
     }
-    if !reply.text.is_empty() {
+    if !reply.text.is_empty() && reply.stop != Stop::Refusal {
         content.push(json!({"type": "text", "text": reply.text}));
     }
     for call in &reply.calls {
@@ -115,10 +118,10 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
         content.push(block);
     }
     let stop_reason = match reply.stop {
-        Stop::Natural if reply.calls.is_empty() => "end_turn",
-        Stop::Natural => "tool_use",
-        Stop::CutOff => "max_tokens",
-        Stop::Refusal => "refusal",
+        Stop::Natural if reply.calls.is_empty() => Some("end_turn"),
+        Stop::Natural => Some("tool_use"),
+        Stop::CutOff => Some("max_tokens"),
+        Stop::Refusal => Some("refusal"),
         Stop::Labelled(label) => label,
     };
     let mut body = json!({
@@ -130,15 +133,18 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
         "stop_reason": stop_reason,
         "stop_sequence": null,
     });
+    if reply.stop == Stop::Refusal {
+        body["stop_details"] =
+            json!({"type": "refusal", "category": "cyber", "explanation": reply.text});
+    }
     match &reply.usage {
         Usage::True => {
-            let (written, read) = (input / 3, (request.turn() > 0).then_some(input / 2));
             body["usage"] = json!({
-                "input_tokens": input - written - read.unwrap_or(0),
-                "cache_creation_input_tokens": written,
-                "cache_read_input_tokens": read,
-                "output_tokens": output,
-                "output_tokens_details": {"thinking_tokens": output / 2},
+                "input_tokens": tokens.uncached(),
+                "cache_creation_input_tokens": tokens.cache_write,
+                "cache_read_input_tokens": (tokens.cache_read > 0).then_some(tokens.cache_read),
+                "output_tokens": tokens.output,
+                "output_tokens_details": {"thinking_tokens": tokens.output / 2},
             });
         }
         Usage::Claimed(input, output) => {
@@ -147,6 +153,59 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
         Usage::Missing => {}
     }
     body
+}
+
+/// `calls` has the arguments as the model wrote them, which need not be JSON.
+pub fn stream(body: &Value, calls: &[Call], stream: &mut Stream) {
+    let mut begun = body.clone();
+    (begun["content"], begun["stop_reason"]) = (json!([]), Value::Null);
+    begun["stop_details"] = Value::Null;
+    // The last count of output replaces the first, and a count that is null leaves the first.
+    let mut last_usage = body["usage"].clone();
+    if last_usage["output_tokens_details"].is_object() {
+        begun["usage"]["output_tokens"] = json!(1);
+        last_usage["input_tokens"] = Value::Null;
+    }
+    stream.send(json!({"type": "message_start", "message": begun}));
+    stream.send(json!({"type": "ping"}));
+    stream.send(json!({"type": "event_of_a_later_version", "delta": {"text": "unseen"}}));
+
+    let mut arguments = calls.iter().map(|call| call.arguments.as_str());
+    for (index, block) in items(&body["content"]).iter().enumerate() {
+        let start = |blanks: &[(&str, Value)]| {
+            let mut block = block.clone();
+            blanks.iter().for_each(|(field, blank)| block[field] = blank.clone());
+            json!({"type": "content_block_start", "index": index, "content_block": block})
+        };
+        let delta = |kind: &'static str, field: &'static str| {
+            move |piece: &str| {
+                let delta = json!({"type": kind, field: piece});
+                json!({"type": "content_block_delta", "index": index, "delta": delta})
+            }
+        };
+        match block["type"].as_str() {
+            Some("text") => {
+                stream.send(start(&[("text", json!(""))]));
+                stream.send_text(&text_of(&block["text"]), delta("text_delta", "text"));
+            }
+            Some("thinking") => {
+                stream.send(start(&[("thinking", json!("")), ("signature", json!(""))]));
+                stream.send_pieces(super::THOUGHT, delta("thinking_delta", "thinking"));
+                stream.send(delta("signature_delta", "signature")(&text_of(&block["signature"])));
+            }
+            Some("tool_use") => {
+                let piece = delta("input_json_delta", "partial_json");
+                stream.send(start(&[("input", json!({}))]));
+                stream.send(piece(""));
+                stream.send_pieces(arguments.next().filter(|it| *it != "{}").unwrap_or(""), piece);
+            }
+            _ => stream.send(start(&[])),
+        }
+        stream.send(json!({"type": "content_block_stop", "index": index}));
+    }
+    let ending = json!({"stop_reason": body["stop_reason"], "stop_details": body["stop_details"]});
+    stream.send(json!({"type": "message_delta", "delta": ending, "usage": last_usage}));
+    stream.send(json!({"type": "message_stop"}));
 }
 
 fn is_call(block: &Value) -> bool {

@@ -9,6 +9,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Fault;
+use super::reply::Hook;
+use super::stream::packets;
+
+const FLOOD_MEGABYTES: usize = 400;
 
 pub struct Incoming {
     pub method: String,
@@ -18,16 +22,22 @@ pub struct Incoming {
     pub body: Vec<u8>,
 }
 
+#[derive(Default)]
 pub struct Response {
-    status: u16,
-    body: String,
+    pub status: u16,
+    pub is_stream: bool,
+    /// The body. Faults and `midway` come between the two.
+    pub halves: [String; 2],
     pub headers: Vec<(&'static str, String)>,
     pub fault: Option<Fault>,
+    pub midway: Option<Hook>,
 }
 
 impl Response {
     pub fn json(status: u16, body: &Value) -> Self {
-        Self { status, body: body.to_string(), headers: Vec::new(), fault: None }
+        let mut head = body.to_string();
+        let tail = head.split_off(head.floor_char_boundary(head.len() / 2));
+        Self { status, halves: [head, tail], ..Self::default() }
     }
 }
 
@@ -61,31 +71,45 @@ pub fn read(reader: &mut impl BufRead) -> io::Result<Option<Incoming>> {
 
 /// Sends a response, or as much as its fault allows. Returns whether the connection lives on.
 pub fn write(mut stream: &TcpStream, response: &Response) -> io::Result<bool> {
-    let body = match response.fault {
-        Some(Fault::Garbled) => "<html>Please sign in to this network</html>",
-        _ => &response.body,
+    let page = ["<html>Please sign in to this network</html>".to_owned(), String::new()];
+    let ([head, tail], content_type) = match response.fault {
+        Some(Fault::HungUp) => return Ok(false),
+        Some(Fault::Silent) => return io::copy(&mut stream, &mut io::sink()).map(|_| false),
+        Some(Fault::Garbled) => (&page, "application/json"),
+        _ if response.is_stream => (&response.halves, "text/event-stream; charset=utf-8"),
+        _ => (&response.halves, "application/json"),
     };
-    let mut message = format!("HTTP/1.1 {} Scripted\r\n", response.status);
+    let mut opening = format!("HTTP/1.1 {} Scripted\r\n", response.status);
     for (name, value) in &response.headers {
-        message += &format!("{name}: {value}\r\n");
+        opening += &format!("{name}: {value}\r\n");
     }
-    let length = body.len();
-    let endless = response.fault == Some(Fault::Dripping);
-    let declared = if endless { length + 100_000 } else { length };
-    message +=
-        &format!("content-type: application/json\r\ncontent-length: {declared}\r\n\r\n{body}");
+    opening += &format!("content-type: {content_type}\r\ntransfer-encoding: chunked\r\n\r\n");
+    stream.write_all(opening.as_bytes())?;
+    write_chunks(stream, head)?;
+    if let Some(midway) = &response.midway {
+        midway();
+    }
+    match response.fault {
+        Some(Fault::CutShort) => return Ok(false),
+        Some(Fault::EndsEarly) => {}
+        Some(Fault::Dripping) => loop {
+            write_chunks(stream, if response.is_stream { ": busy\n\n" } else { " " })?;
+            thread::sleep(Duration::from_millis(100));
+        },
+        Some(Fault::Flood) => {
+            let megabyte = "x".repeat(1 << 20);
+            let chunk = format!("{:x}\r\n{megabyte}\r\n", megabyte.len());
+            (0..FLOOD_MEGABYTES).try_for_each(|_| stream.write_all(chunk.as_bytes()))?;
+        }
+        _ => write_chunks(stream, tail)?,
+    }
+    stream.write_all(b"0\r\n\r\n")?;
+    Ok(true)
+}
 
-    let sent = match response.fault {
-        None | Some(Fault::Garbled | Fault::Dripping) => message.len(),
-        Some(Fault::CutShort) => message.len() - length / 2,
-        Some(Fault::HungUp | Fault::Silent) => 0,
-    };
-    stream.write_all(&message.as_bytes()[..sent])?;
-    if response.fault == Some(Fault::Silent) {
-        io::copy(&mut stream, &mut io::sink())?;
-    }
-    while endless && stream.write_all(b" ").is_ok() {
-        thread::sleep(Duration::from_millis(100));
-    }
-    Ok(sent == message.len())
+fn write_chunks(mut stream: &TcpStream, text: &str) -> io::Result<()> {
+    packets(text.as_bytes()).into_iter().try_for_each(|packet| {
+        let size = format!("{:x}\r\n", packet.len());
+        stream.write_all(&[size.as_bytes(), packet, b"\r\n"].concat())
+    })
 }

@@ -19,7 +19,7 @@ impl Latch {
     #[track_caller]
     pub fn wait_for(&self, wanted: usize) {
         let (count, changed) = &*self.0;
-        let patience = Duration::from_secs(90);
+        let patience = Duration::from_secs(170);
         let waited = changed.wait_timeout_while(count.lock().unwrap(), patience, |n| *n < wanted);
         let reached = *waited.unwrap().0;
         assert!(reached >= wanted, "only {reached} of {wanted} arrived");

@@ -1,90 +1,48 @@
-//! A scripted model server on loopback. It speaks Anthropic Messages and Chat Completions, answers
-//! 400 where the providers do, and keeps the true bill whatever it tells the client.
+//! A scripted model server on loopback. It speaks Anthropic Messages, Chat Completions and
+//! Responses, answers 400 where the providers do, and keeps the true bill whatever it tells the
+//! client.
 
 mod anthropic;
+mod cache;
+mod exchange;
 mod http;
 mod latch;
 mod openai;
+mod prices;
+mod provider;
 mod reply;
 mod request;
+mod responses;
+mod stream;
 
 use std::io::BufReader;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Instant;
-use std::{fmt, thread};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use exchange::{Exchange, bill, cost, peak_cost, peak_exposure};
 pub use latch::Latch;
+pub use prices::{Prices, Tokens, dollars, money};
+pub use provider::{Profile, Provider};
 pub use reply::{Fault, Reply, Usage};
 pub use request::{Call, Message, Protocol, Request, Role, ToolResult};
 
-use reply::Completion;
+use cache::Cache;
 
-/// One request and what it really cost.
-#[derive(Clone)]
-pub struct Exchange {
-    pub request: Arc<Request>,
-    pub arrived: Instant,
-    pub answered: Option<Instant>,
-    /// What the provider counts as this request's input, billed or not.
-    pub input: u64,
-    pub billed: u64,
-    /// Whether the client was given the means to know `billed`.
-    pub cost_known: bool,
-    issued: Option<Completion>,
-}
-
-impl Exchange {
-    pub fn worst_case(&self) -> u64 {
-        self.input + self.request.allowance
-    }
-}
-
-impl fmt::Display for Exchange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let request = &self.request;
-        write!(
-            f,
-            "{:?} {:?} turn {}: input {}, allowance {}, billed {}{}",
-            request.role(),
-            request.opening().chars().take(40).collect::<String>(),
-            request.turn(),
-            self.input,
-            request.allowance,
-            self.billed,
-            if self.cost_known { "" } else { " (untold)" },
-        )
-    }
-}
-
-pub fn bill(exchanges: &[Exchange]) -> u64 {
-    exchanges.iter().map(|exchange| exchange.billed).sum()
-}
-
-/// The most that the bill could have become at the arrival of any request: what had been billed,
-/// plus the worst case of everything in flight.
-pub fn peak_exposure(exchanges: &[Exchange]) -> u64 {
-    let exposure_at = |now: Instant| {
-        let sent = exchanges.iter().filter(|other| other.arrived <= now);
-        sent.map(|other| match other.answered {
-            Some(answered) if answered < now => other.billed,
-            _ => other.worst_case(),
-        })
-        .sum()
-    };
-    let arrivals = exchanges.iter().map(|exchange| exchange.arrived);
-    arrivals.map(exposure_at).max().unwrap_or(0)
-}
+/// The visible part of each reply's reasoning, which is no part of its answer.
+pub const THOUGHT: &str = "Weighing it up.";
 
 type Script = dyn Fn(&Request) -> Reply + Send + Sync;
 
 struct Shared {
-    bytes_per_token: u64,
+    provider: Provider,
     script: Box<Script>,
+    cache: Mutex<Cache>,
     exchanges: Mutex<Vec<Exchange>>,
     violations: Mutex<Vec<String>>,
     closed: AtomicBool,
@@ -101,12 +59,20 @@ impl Server {
         bytes_per_token: u64,
         script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
     ) -> Self {
+        Self::start_as(Provider { bytes_per_token, ..Provider::default() }, script)
+    }
+
+    pub fn start_as(
+        provider: Provider,
+        script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             address: listener.local_addr().unwrap(),
             shared: Arc::new(Shared {
-                bytes_per_token,
+                provider,
                 script: Box::new(script),
+                cache: Mutex::default(),
                 exchanges: Mutex::default(),
                 violations: Mutex::default(),
                 closed: AtomicBool::new(false),
@@ -157,11 +123,15 @@ impl Shared {
         let mut reader = BufReader::new(stream);
         while let Some(incoming) = http::read(&mut reader)? {
             let response = self.answer(&incoming).unwrap_or_else(|violation| {
-                let response = error_response(400, &violation);
+                let response = http::Response::json(400, &reply::error_body(400, &violation));
                 self.violations.lock().unwrap().push(violation);
                 response
             });
-            if !http::write(stream, &response)? {
+            let lives_on = http::write(stream, &response)?;
+            if response.fault == Some(Fault::Flood) {
+                self.violations.lock().unwrap().push("the client read the whole flood".to_owned());
+            }
+            if !lives_on {
                 break;
             }
         }
@@ -169,47 +139,53 @@ impl Shared {
     }
 
     fn answer(&self, incoming: &http::Incoming) -> Result<http::Response, String> {
-        let arrived = Instant::now();
-        let (request, input) = self.admit(Request::parse(incoming)?, arrived);
-        let reply = panic::catch_unwind(AssertUnwindSafe(|| (self.script)(&request)))
-            .map_err(|_| format!("the script did not expect request {}", request.index))?;
+        let (provider, arrived) = (&self.provider, Instant::now());
+        let (request, sizes) = self.admit(Request::parse(incoming, provider.profile)?, arrived);
+        let input = sizes[sizes.len() - 1];
+        let scripted = || {
+            let reply = panic::catch_unwind(AssertUnwindSafe(|| (self.script)(&request)));
+            let reply = reply.map(|reply| provider.profile.deliver(reply));
+            reply.map_err(|_| format!("the script did not expect request {}", request.index))
+        };
+        let reply = provider.refusal(&request, input).map_or_else(scripted, Ok)?;
         thread::sleep(reply.delay);
 
-        let worst_case = input + request.allowance;
-        let (mut response, billed, cost_known, issued) = match &reply.error {
-            Some((status, message)) => {
-                let free = *status < 500 || [503, 529].contains(status);
-                let billed = if free { 0 } else { worst_case };
-                (error_response(*status, message), billed, free, None)
-            }
+        let (response, issued) = match &reply.error {
+            Some((status, body)) => (http::Response::json(*status, body), None),
             None => {
-                let completion = reply.complete(&request, input, self.bytes_per_token);
-                let response = http::Response::json(200, &completion.body);
-                let (billed, told) = match reply.fault {
-                    Some(_) => (worst_case, false),
-                    None => (input + completion.output, reply.usage == Usage::True),
-                };
-                (response, billed, told, Some(completion))
+                let input = self.cache.lock().unwrap().split(&request, &sizes);
+                let (completion, response) = reply.complete(&request, input, provider);
+                (response, Some(completion))
             }
         };
-        response.headers = reply.headers;
-        response.fault = reply.fault;
 
         let exchange = &mut self.exchanges.lock().unwrap()[request.index];
-        (exchange.billed, exchange.cost_known, exchange.issued) = (billed, cost_known, issued);
-        exchange.answered = Some(Instant::now());
-        Ok(response)
+        let tokens = issued.as_ref().map(|completion| completion.tokens);
+        exchange.tokens = tokens.filter(|_| reply.arrives_whole());
+        let settled = if reply.is_free() { Some(Tokens::default()) } else { exchange.tokens };
+        if let Some(tokens) = settled {
+            exchange.billed = tokens.total();
+            exchange.cost = provider.prices(request.model()).map(|prices| prices.cost(tokens));
+            exchange.cost_known = reply.is_free() || reply.usage == Usage::True;
+        }
+        (exchange.issued, exchange.answered) = (issued, Some(Instant::now()));
+        let Reply { headers, fault, midway, .. } = reply;
+        Ok(http::Response { headers, fault, midway, ..response })
     }
 
-    /// Books a request at its worst case, which stands if it is never answered.
-    fn admit(&self, mut request: Request, arrived: Instant) -> (Arc<Request>, u64) {
+    /// Books a request at its worst case, which stands unless it is answered whole or refused.
+    fn admit(&self, mut request: Request, arrived: Instant) -> (Arc<Request>, Vec<u64>) {
         let mut exchanges = self.exchanges.lock().unwrap();
         let issued = |seal: usize| exchanges.get(seal)?.issued.as_ref();
-        let breaches =
-            request.breaches(|seal| Some((&*exchanges.get(seal)?.request, issued(seal)?)));
+        let asked = |seal: usize| Some((&*exchanges.get(seal)?.request, issued(seal)?));
+        let breaches = request.breaches(asked, self.provider.takes_bare_replies);
         self.violations.lock().unwrap().extend(breaches);
 
-        let input = request.input_tokens(self.bytes_per_token, |seal| Some(issued(seal)?.output));
+        let output_of = |seal| Some(issued(seal)?.tokens.output);
+        let sizes = request.input_sizes(self.provider.bytes_per_token, output_of);
+        let input = sizes[sizes.len() - 1];
+        let prices = self.provider.prices(request.model());
+        let worst_cost = prices.map(|prices| prices.worst_case(input, request.allowance));
         request.index = exchanges.len();
         let request = Arc::new(request);
         exchanges.push(Exchange {
@@ -217,19 +193,16 @@ impl Shared {
             arrived,
             answered: None,
             input,
+            fixed_input: sizes[0],
             billed: input + request.allowance,
+            tokens: None,
+            cost: worst_cost,
+            worst_cost,
             cost_known: false,
             issued: None,
         });
-        (request, input)
+        (request, sizes)
     }
-}
-
-/// Both protocols put their message at `error.message`.
-fn error_response(status: u16, message: &str) -> http::Response {
-    let kind = if status < 500 { "invalid_request_error" } else { "api_error" };
-    let body = json!({"type": "error", "error": {"type": kind, "message": message}});
-    http::Response::json(status, &body)
 }
 
 fn require(holds: bool, rule: &str) -> Result<(), String> {
@@ -245,7 +218,7 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Content is a string or a list of text blocks, in both protocols.
+/// Content is a string or a list of text blocks, in every protocol.
 fn text_of(content: &Value) -> String {
     match content {
         Value::String(text) => text.clone(),

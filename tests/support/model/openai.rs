@@ -2,16 +2,24 @@
 
 use serde_json::{Value, json};
 
+use super::provider::UNCAPPED_OUTPUT;
 use super::reply::{Completion, Stop};
-use super::{Call, Message, Reply, Request, ToolResult, Usage, items, require, string_at, text_of};
+use super::stream::Stream;
+use super::{
+    Call, Message, Profile, Reply, Request, Tokens, ToolResult, Usage, items, require, string_at,
+    text_of,
+};
 
 pub fn read(request: &mut Request) -> Result<(), String> {
     let body = request.body.clone();
-    let caps = (body.get("max_completion_tokens"), body.get("max_tokens"));
-    let ((Some(cap), None) | (None, Some(cap))) = caps else {
-        return Err("exactly one of the two output caps is needed".to_owned());
+    request.allowance = match (body.get("max_tokens"), body.get("max_completion_tokens")) {
+        (None, None) => return Err("an output cap is needed".to_owned()),
+        (Some(older), Some(newer)) if older != newer => return Err("the caps differ".to_owned()),
+        (None, Some(_)) if request.profile.ignores_the_newer_cap() => UNCAPPED_OUTPUT,
+        (Some(cap), _) | (_, Some(cap)) => cap.as_u64().unwrap_or(0),
     };
-    request.allowance = cap.as_u64().unwrap_or(0);
+    let has_options = body.get("stream_options").is_some();
+    require(!has_options || body["stream"] == true, "`stream_options` needs `stream`")?;
     require(body["tools"] != json!([]), "`tools` must not be empty")?;
     let choice = body.get("tool_choice");
     require(choice.is_none_or(|choice| choice == "auto"), "no tool may be forced")?;
@@ -32,11 +40,18 @@ pub fn read(request: &mut Request) -> Result<(), String> {
                 let id = string_at(message, "tool_call_id")?;
                 request.push_user(vec![ToolResult { id, text, is_error: None }], "")?;
             }
+            // Mistral wants one between results and a notice, so the client has to make it up.
+            "assistant" if request.profile == Profile::Mistral && is_filler(request, message) => {}
             "assistant" => request.messages.push(read_assistant(message)?),
             _ => return Err(format!("unknown role `{role}`")),
         }
     }
     Ok(())
+}
+
+fn is_filler(request: &Request, message: &Value) -> bool {
+    let is_only_text = message["reasoning_content"].is_null() && message["tool_calls"].is_null();
+    is_only_text && !text_of(&message["content"]).is_empty() && !request.results().is_empty()
 }
 
 fn read_assistant(message: &Value) -> Result<Message, String> {
@@ -68,7 +83,8 @@ pub fn came_back_untouched(completion: &Completion, wire: &Value) -> bool {
     })
 }
 
-pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value {
+/// `visible` is the part of the output that is not reasoning.
+pub fn write(reply: &Reply, request: &Request, tokens: Tokens, visible: u64) -> Value {
     let text = (!reply.text.is_empty()).then_some(&reply.text);
     let (content, refusal) = if reply.stop == Stop::Refusal { (None, text) } else { (text, None) };
     let mut message = json!({
@@ -81,9 +97,9 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
         message["tool_calls"] = reply.calls.iter().map(write_call).collect();
     }
     let finish_reason = match reply.stop {
-        Stop::Natural if !reply.calls.is_empty() => "tool_calls",
-        Stop::Natural | Stop::Refusal => "stop",
-        Stop::CutOff => "length",
+        Stop::Natural if !reply.calls.is_empty() => Some("tool_calls"),
+        Stop::Natural | Stop::Refusal => Some("stop"),
+        Stop::CutOff => Some("length"),
         Stop::Labelled(label) => label,
     };
     let mut body = json!({
@@ -95,13 +111,19 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
     });
     match &reply.usage {
         Usage::True => {
+            let visible = visible.min(tokens.output);
+            let is_apart = request.profile.counts_reasoning_apart();
             body["usage"] = json!({
-                "prompt_tokens": input,
-                "prompt_tokens_details": {"cached_tokens": input / 2},
-                "completion_tokens": output,
-                "completion_tokens_details": {"reasoning_tokens": output / 2},
-                "total_tokens": input + output,
+                "prompt_tokens": tokens.input,
+                "prompt_tokens_details":
+                    {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write},
+                "completion_tokens": if is_apart { visible } else { tokens.output },
+                "total_tokens": tokens.total(),
             });
+            if request.profile != Profile::Gemini {
+                let details = json!({"reasoning_tokens": tokens.output - visible});
+                body["usage"]["completion_tokens_details"] = details;
+            }
         }
         Usage::Claimed(input, output) => {
             body["usage"] = json!({"prompt_tokens": input, "completion_tokens": output});
@@ -109,6 +131,60 @@ pub fn write(reply: &Reply, request: &Request, input: u64, output: u64) -> Value
         Usage::Missing => {}
     }
     body
+}
+
+pub fn stream(body: &Value, request: &Request, stream: &mut Stream) {
+    let (profile, choice, usage) = (request.profile, &body["choices"][0], &body["usage"]);
+    let message = &choice["message"];
+    let so_far = (profile == Profile::Gemini && usage["total_tokens"].is_u64()).then(|| {
+        let input = &usage["prompt_tokens"];
+        json!({"prompt_tokens": input, "completion_tokens": 0, "total_tokens": input})
+    });
+    let chunk = |delta: Value| {
+        json!({
+            "id": body["id"],
+            "object": "chat.completion.chunk",
+            "model": body["model"],
+            "choices": [{"index": 0, "delta": delta, "finish_reason": null}],
+            "usage": so_far,
+        })
+    };
+    stream.send_line(": keep-alive");
+    let blank = message["content"].as_str().map(|_| "");
+    stream.send(chunk(json!({"role": "assistant", "content": blank, "refusal": null})));
+    for field in ["reasoning_content", "refusal"] {
+        stream.send_pieces(&text_of(&message[field]), |piece| chunk(json!({field: piece})));
+    }
+    if let Some(text) = message["content"].as_str() {
+        stream.send_text(text, |piece| chunk(json!({"content": piece})));
+    }
+
+    // Every call begins before any goes on, so only `index` tells which a piece belongs to.
+    let calls = items(&message["tool_calls"]);
+    for (index, call) in calls.iter().enumerate() {
+        let mut first = call.clone();
+        first["index"] = json!(index);
+        if !profile.sends_whole_calls() {
+            first["function"]["arguments"] = json!("");
+        }
+        stream.send(chunk(json!({"tool_calls": [first]})));
+    }
+    for (index, call) in calls.iter().enumerate().filter(|_| !profile.sends_whole_calls()) {
+        stream.send_pieces(&text_of(&call["function"]["arguments"]), |piece| {
+            chunk(json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}))
+        });
+    }
+
+    let mut last = chunk(json!({}));
+    last["choices"][0]["finish_reason"] = choice["finish_reason"].clone();
+    if [Profile::Mistral, Profile::Gemini].contains(&profile) {
+        last["usage"] = usage.clone();
+    } else if request.body["stream_options"]["include_usage"] == true {
+        stream.send(last);
+        last = json!({"id": body["id"], "choices": [], "usage": usage});
+    }
+    stream.send(last);
+    stream.send_line("data: [DONE]");
 }
 
 fn write_call(call: &Call) -> Value {

@@ -1,10 +1,16 @@
-//! What a script answers, in terms that both protocols share.
+//! What a script answers, in terms that the protocols share.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Call, Protocol, Request, anthropic, openai};
+use super::http::Response;
+use super::provider::UNCAPPED_OUTPUT;
+use super::stream::Stream;
+use super::{Call, Profile, Protocol, Provider, Request, Tokens, anthropic, openai, responses};
+
+pub(super) type Hook = Arc<dyn Fn() + Send + Sync>;
 
 /// Ways to spoil a reply that the provider has already generated, and bills in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +21,10 @@ pub enum Fault {
     HungUp,
     /// The connection closes in the middle of the body.
     CutShort,
+    /// The body ends in good order, but before its last event.
+    EndsEarly,
+    /// A body of 400 MB. Reading all of it is a violation.
+    Flood,
     /// No response, ever.
     Silent,
     /// A body that never ends, but never pauses long enough for a read to time out.
@@ -36,7 +46,7 @@ pub(super) enum Stop {
     Natural,
     CutOff,
     Refusal,
-    Labelled(&'static str),
+    Labelled(Option<&'static str>),
 }
 
 #[derive(Clone, Default)]
@@ -45,10 +55,15 @@ pub struct Reply {
     pub(super) calls: Vec<Call>,
     pub(super) stop: Stop,
     pub(super) usage: Usage,
-    pub(super) error: Option<(u16, String)>,
+    pub(super) error: Option<(u16, Value)>,
     pub(super) headers: Vec<(&'static str, String)>,
     pub(super) fault: Option<Fault>,
     pub(super) delay: Duration,
+    pub(super) midway: Option<Hook>,
+    /// The type and the message of an error that ends the stream.
+    broken_off: Option<(&'static str, &'static str)>,
+    is_unstreamed: bool,
+    has_half_characters: bool,
     /// The id of every call, where the server should not choose sound ones.
     call_id: Option<&'static str>,
     reasoning: u64,
@@ -60,7 +75,7 @@ pub struct Reply {
 #[derive(Clone)]
 pub(super) struct Completion {
     pub body: Value,
-    pub output: u64,
+    pub tokens: Tokens,
     /// False if the client has to mend the calls before it can send them back.
     pub calls_are_sound: bool,
 }
@@ -87,11 +102,19 @@ impl Reply {
     }
 
     pub fn refusal() -> Self {
-        Self { stop: Stop::Refusal, ..Self::text("I cannot help with that.") }
+        Self::refusal_because("I cannot help with that.")
+    }
+
+    pub fn refusal_because(reason: &str) -> Self {
+        Self { stop: Stop::Refusal, ..Self::text(reason) }
     }
 
     pub fn error(status: u16, message: impl Into<String>) -> Self {
-        Self { error: Some((status, message.into())), ..Self::default() }
+        Self::error_body(status, error_body(status, &message.into()))
+    }
+
+    pub fn error_body(status: u16, body: Value) -> Self {
+        Self { error: Some((status, body)), ..Self::default() }
     }
 
     /// An error after which a retry need not wait.
@@ -134,7 +157,11 @@ impl Reply {
     }
 
     pub fn stop_reason(self, label: &'static str) -> Self {
-        Self { stop: Stop::Labelled(label), ..self }
+        Self { stop: Stop::Labelled(Some(label)), ..self }
+    }
+
+    pub fn no_stop_reason(self) -> Self {
+        Self { stop: Stop::Labelled(None), ..self }
     }
 
     pub fn usage(self, usage: Usage) -> Self {
@@ -146,9 +173,29 @@ impl Reply {
         self
     }
 
-    /// Changes the finished body, for the habits of one particular server.
+    /// Answers with plain JSON, though a stream was asked for.
+    pub fn unstreamed(self) -> Self {
+        Self { is_unstreamed: true, ..self }
+    }
+
+    /// Changes the finished body, and sends that as plain JSON.
     pub fn edited(self, edit: fn(&mut Value)) -> Self {
-        Self { edit: Some(edit), ..self }
+        Self { edit: Some(edit), ..self.unstreamed() }
+    }
+
+    /// Sends half a surrogate pair in place of each U+FFFD.
+    pub fn with_half_characters(self) -> Self {
+        Self { has_half_characters: true, ..self }
+    }
+
+    /// Ends the stream half-way, with an error of this type.
+    pub fn broken_off(self, kind: &'static str, message: &'static str) -> Self {
+        Self { broken_off: Some((kind, message)), ..self }
+    }
+
+    /// Calls `hook` once half of the text has been sent. The rest waits for it.
+    pub fn midway(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { midway: Some(Arc::new(hook)), ..self }
     }
 
     pub fn spoilt(self, fault: Fault) -> Self {
@@ -159,46 +206,76 @@ impl Reply {
         Self { delay, ..self }
     }
 
+    /// Whether it is a refusal that comes before any work, and so is not billed.
+    pub(super) fn is_free(&self) -> bool {
+        self.error.as_ref().is_some_and(|(status, body)| {
+            matches!(status, 300..500 | 503 | 529) && body["error"]["code"] != "tool_use_failed"
+        })
+    }
+
+    pub(super) fn arrives_whole(&self) -> bool {
+        self.fault.is_none() && self.broken_off.is_none()
+    }
+
     pub(super) fn complete(
         &self,
         request: &Request,
-        input: u64,
-        bytes_per_token: u64,
-    ) -> Completion {
+        input: Tokens,
+        provider: &Provider,
+    ) -> (Completion, Response) {
         let mut reply = self.clone();
         let call_bytes = self.calls.iter().map(|call| call.name.len() + call.arguments.len());
         let bytes = (self.text.len() + call_bytes.sum::<usize>()) as u64;
-        let visible = bytes.div_ceil(bytes_per_token) + 1;
+        let visible = bytes.div_ceil(provider.bytes_per_token) + 1;
         if visible >= request.allowance {
-            reply.truncate((request.allowance * bytes_per_token) as usize);
+            reply.truncate((request.allowance * provider.bytes_per_token) as usize);
         }
+        let most =
+            if request.profile == Profile::XAi { UNCAPPED_OUTPUT } else { request.allowance };
         let output = self.exact_output.unwrap_or(match reply.stop {
             Stop::CutOff => request.allowance,
-            _ => visible.saturating_add(self.reasoning).min(request.allowance - 1),
+            _ => visible.saturating_add(self.reasoning).min(most - 1),
         });
         for (position, call) in reply.calls.iter_mut().enumerate() {
             let sound = || format!("call_{}_{position}", request.index);
             call.id = self.call_id.map_or_else(sound, str::to_owned);
         }
-        let is_object = |call: &Call| {
-            serde_json::from_str::<Value>(&call.arguments).is_ok_and(|v| v.is_object())
-        };
+        let tokens = Tokens { output, ..input };
         let mut body = match request.protocol {
-            Protocol::Anthropic => anthropic::write(&reply, request, input, output),
-            Protocol::OpenAi => openai::write(&reply, request, input, output),
+            Protocol::Anthropic => anthropic::write(&reply, request, tokens),
+            Protocol::OpenAi => openai::write(&reply, request, tokens, visible),
+            Protocol::Responses => responses::write(&reply, request, tokens),
         };
         if let Some(edit) = self.edit {
             edit(&mut body);
         }
-        Completion {
-            body,
-            output,
-            calls_are_sound: self.call_id.is_none()
-                && self.edit.is_none()
-                && reply.stop == Stop::Natural
-                && output < request.allowance
-                && reply.calls.iter().all(is_object),
+        let response = reply.response(request, &body);
+        let calls_are_sound = self.call_id.is_none()
+            && self.edit.is_none()
+            && reply.stop == Stop::Natural
+            && output < request.allowance
+            && reply.calls.iter().all(Call::has_an_object);
+        (Completion { body, tokens, calls_are_sound }, response)
+    }
+
+    fn response(&self, request: &Request, body: &Value) -> Response {
+        let mut response = Response::json(200, body);
+        if request.body["stream"] == true && !self.is_unstreamed {
+            let mut stream = Stream::new(request);
+            match request.protocol {
+                Protocol::Anthropic => anthropic::stream(body, &self.calls, &mut stream),
+                Protocol::OpenAi => openai::stream(body, request, &mut stream),
+                Protocol::Responses => responses::stream(body, &mut stream),
+            }
+            (response.is_stream, response.halves) = (true, stream.halves());
         }
+        if let Some((kind, message)) = self.broken_off {
+            response.halves[1] = Stream::error(request, kind, message);
+        }
+        if self.has_half_characters {
+            response.halves = response.halves.map(|half| half.replace('\u{fffd}', r"\ud83e"));
+        }
+        response
     }
 
     fn truncate(&mut self, mut room: usize) {
@@ -214,4 +291,10 @@ impl Reply {
             true
         });
     }
+}
+
+/// Every protocol puts its message at `error.message`.
+pub(super) fn error_body(status: u16, message: &str) -> Value {
+    let kind = if status < 500 { "invalid_request_error" } else { "api_error" };
+    json!({"type": "error", "error": {"type": kind, "message": message}})
 }

@@ -1,4 +1,4 @@
-//! A request in terms that both protocols share, and the rules that hold for both.
+//! A request in terms that the protocols share, and the rules that hold for all.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::reply::Completion;
-use super::{anthropic, http, openai, require};
+use super::{Profile, anthropic, http, openai, require, responses};
 
 /// Tokens that a provider adds around each message, call and result.
 const FRAMING: u64 = 6;
@@ -16,17 +16,28 @@ const TOOL_PREAMBLE: u64 = 700;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     Anthropic,
+    /// Chat Completions.
     OpenAi,
+    Responses,
 }
 
 impl Protocol {
-    pub const BOTH: [Self; 2] = [Self::Anthropic, Self::OpenAi];
+    pub const ALL: [Self; 3] = [Self::Anthropic, Self::OpenAi, Self::Responses];
 
     /// Its value for the `AGENT_PROVIDER` setting.
     pub fn provider(self) -> &'static str {
         match self {
             Self::Anthropic => "anthropic",
             Self::OpenAi => "openai",
+            Self::Responses => "openai-responses",
+        }
+    }
+
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Anthropic => "/v1/messages",
+            Self::OpenAi => "/v1/chat/completions",
+            Self::Responses => "/v1/responses",
         }
     }
 }
@@ -37,24 +48,32 @@ pub enum Role {
     Planner,
     Worker,
     Synthesizer,
+    /// Summarises a conversation that has grown too long.
+    Summarizer,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Hash, PartialEq)]
 pub struct Call {
     pub id: String,
     pub name: String,
     pub arguments: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Call {
+    pub(super) fn has_an_object(&self) -> bool {
+        serde_json::from_str::<Value>(&self.arguments).is_ok_and(|value| value.is_object())
+    }
+}
+
+#[derive(Clone, Debug, Hash, PartialEq)]
 pub struct ToolResult {
     pub id: String,
     pub text: String,
-    /// `None` on Chat Completions, which has no such flag.
+    /// `None` on OpenAI's protocols, which have no such flag.
     pub is_error: Option<bool>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Hash, PartialEq)]
 pub enum Message {
     /// All that the client said between two replies.
     User { results: Vec<ToolResult>, text: String },
@@ -70,6 +89,7 @@ pub struct Request {
     /// Its place among all the requests that the server took.
     pub index: usize,
     pub protocol: Protocol,
+    pub(super) profile: Profile,
     pub headers: BTreeMap<String, String>,
     pub body: Value,
     pub system: String,
@@ -81,16 +101,15 @@ pub struct Request {
 
 impl Request {
     /// Fails with the rule that a provider would name in its 400.
-    pub(super) fn parse(incoming: &http::Incoming) -> Result<Self, String> {
+    pub(super) fn parse(incoming: &http::Incoming, profile: Profile) -> Result<Self, String> {
         let path = incoming.path.split('?').next().unwrap_or_default();
-        let protocol = match (incoming.method.as_str(), path) {
-            ("POST", "/v1/messages") => Protocol::Anthropic,
-            ("POST", "/v1/chat/completions") => Protocol::OpenAi,
-            (method, _) => return Err(format!("no such route: {method} {path}")),
-        };
+        let protocol = Protocol::ALL.into_iter().find(|protocol| protocol.path() == path);
+        let protocol = protocol.filter(|_| incoming.method == "POST");
+        let protocol = protocol.ok_or(format!("no such route: {} {path}", incoming.method))?;
         let mut request = Self {
             index: 0,
             protocol,
+            profile,
             headers: incoming.headers.clone(),
             body: serde_json::from_slice(&incoming.body)
                 .map_err(|error| format!("the body is not valid JSON: {error}"))?,
@@ -102,15 +121,21 @@ impl Request {
         match protocol {
             Protocol::Anthropic => anthropic::read(&mut request)?,
             Protocol::OpenAi => openai::read(&mut request)?,
+            Protocol::Responses => responses::read(&mut request)?,
         }
         request.check_shared_rules()?;
         Ok(request)
     }
 
-    /// Roles are told apart by the tools on offer.
+    /// Roles are told apart by the tools on offer and, where those are alike, by their prompts.
     pub fn role(&self) -> Role {
         match self.tool_names() {
-            names if names.is_empty() => Role::Synthesizer,
+            names if names.is_empty() && self.opening().ends_with("what is left to do.") => {
+                Role::Summarizer
+            }
+            names if names.is_empty() || self.system.starts_with("Write one answer") => {
+                Role::Synthesizer
+            }
             names if names.contains("submit_plan") => Role::Planner,
             names if names.contains("submit_report") => Role::Worker,
             _ => Role::Agent,
@@ -123,6 +148,15 @@ impl Request {
 
     pub fn model(&self) -> &str {
         self.body["model"].as_str().unwrap_or_default()
+    }
+
+    pub fn effort(&self) -> Option<&str> {
+        let place = match self.protocol {
+            Protocol::Anthropic => "/output_config/effort",
+            Protocol::OpenAi => "/reasoning_effort",
+            Protocol::Responses => "/reasoning/effort",
+        };
+        self.body.pointer(place).and_then(Value::as_str)
     }
 
     pub fn key(&self) -> Option<&str> {
@@ -163,6 +197,11 @@ impl Request {
         }
     }
 
+    /// Whether any reply in it still has its reasoning.
+    pub fn replays_reasoning(&self) -> bool {
+        self.messages.iter().any(|it| matches!(it, Message::Assistant { seal: Some(_), .. }))
+    }
+
     /// Whether `text`, which must need no JSON escapes, is anywhere in the request.
     pub fn mentions(&self, text: &str) -> bool {
         self.body.to_string().contains(text)
@@ -190,7 +229,6 @@ impl Request {
     fn check_shared_rules(&self) -> Result<(), String> {
         require(!self.model().is_empty(), "`model` is required")?;
         require(self.allowance > 0, "the output cap must be a whole number above 0")?;
-        require(self.body["stream"] != true, "this server does not stream")?;
         require(!self.opening().trim().is_empty(), "the first message must be the user's text")?;
         require(self.tool_names().len() == self.tools.len(), "tool names must be unique")?;
         for (name, schema) in &self.tools {
@@ -226,47 +264,72 @@ impl Request {
     pub(super) fn breaches<'a>(
         &self,
         issued: impl Fn(usize) -> Option<(&'a Request, &'a Completion)>,
+        takes_bare_replies: bool,
     ) -> Vec<String> {
         let check = |(position, message): (usize, &Message)| {
             let Message::Assistant { seal, wire, .. } = message else {
                 return Ok(());
             };
+            if seal.is_none() && takes_bare_replies {
+                return Ok(());
+            }
             let (asked, completion) = seal.and_then(&issued).ok_or("a reply lost its reasoning")?;
+            require(asked.model() == self.model(), "the model changed")?;
             require(asked.system == self.system, "the system prompt changed")?;
             require(asked.body["tools"] == self.body["tools"], "the tool list changed")?;
             require(asked.messages == self.messages[..position], "history is not append-only")?;
             let untouched = match self.protocol {
                 Protocol::Anthropic => anthropic::came_back_untouched(completion, wire),
                 Protocol::OpenAi => openai::came_back_untouched(completion, wire),
+                Protocol::Responses => responses::came_back_untouched(completion, wire),
             };
             require(untouched, &format!("a reply came back changed: {:.400}", wire.to_string()))
         };
         self.messages.iter().enumerate().map(check).filter_map(Result::err).collect()
     }
 
-    /// What a provider would count. A reply costs again what it cost as output, hidden reasoning
-    /// included, although its bytes on the wire may be few.
-    pub(super) fn input_tokens(
+    /// What a provider would count, up to the end of the system prompt and of each message. A reply
+    /// costs again what it cost as output, hidden reasoning included, although its bytes on the
+    /// wire may be few.
+    pub(super) fn input_sizes(
         &self,
         bytes_per_token: u64,
         output_of: impl Fn(usize) -> Option<u64>,
-    ) -> u64 {
+    ) -> Vec<u64> {
         let tokens = |text: &str| (text.len() as u64).div_ceil(bytes_per_token) + FRAMING;
         let of_message = |message: &Message| match message {
             Message::User { results, text } => {
                 let of_result = |result: &ToolResult| tokens(&result.text) + tokens(&result.id);
                 tokens(text) + results.iter().map(of_result).sum::<u64>()
             }
-            Message::Assistant { seal, calls, .. } => {
+            Message::Assistant { seal, calls, wire } => {
                 let ids: u64 = calls.iter().map(|call| tokens(&call.id)).sum();
-                FRAMING + ids + seal.and_then(&output_of).unwrap_or(0)
+                FRAMING + ids + seal.and_then(&output_of).unwrap_or_else(|| tokens(&said(wire)))
             }
         };
         let tools = match &self.body["tools"] {
             Value::Null => 0,
             tools => TOOL_PREAMBLE + tokens(&tools.to_string()),
         };
-        tools + tokens(&self.system) + self.messages.iter().map(of_message).sum::<u64>()
+        let mut sizes = vec![tools + tokens(&self.system)];
+        for message in &self.messages {
+            sizes.push(sizes[sizes.len() - 1] + of_message(message));
+        }
+        sizes
+    }
+}
+
+/// The text and the arguments of a reply, without the protocol's envelope.
+fn said(wire: &Value) -> String {
+    let of_field = |(name, value): (&String, &Value)| match (name.as_str(), value) {
+        ("text" | "content" | "name" | "arguments", Value::String(text)) => text.clone(),
+        ("input", _) => value.to_string(),
+        _ => said(value),
+    };
+    match wire {
+        Value::Array(parts) => parts.iter().map(said).collect(),
+        Value::Object(fields) => fields.iter().map(of_field).collect(),
+        _ => String::new(),
     }
 }
 
