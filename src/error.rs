@@ -92,6 +92,12 @@ impl Error {
         self
     }
 
+    /// The problems and their help on one line.
+    pub fn with_help(&self) -> String {
+        let parts = self.problems.iter().flat_map(|p| [Some(&*p.message), p.help.as_deref()]);
+        parts.flatten().collect::<Vec<_>>().join("; ")
+    }
+
     /// Offers the known name nearest to `name`, or else all of them.
     pub fn suggest<S: AsRef<str>>(self, name: &str, known: impl IntoIterator<Item = S>) -> Self {
         const MOST_LISTED: usize = 20;

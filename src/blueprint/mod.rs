@@ -40,6 +40,9 @@ pub struct Blueprint {
     /// Ids or capabilities that must be in the project.
     #[serde(default)]
     pub requires: Vec<String>,
+    /// Ids of features that come with it, but that the user may remove.
+    #[serde(default)]
+    pub recommends: Vec<String>,
     /// Ids or capabilities that must not be in the project.
     #[serde(default)]
     pub conflicts: Vec<String>,
@@ -147,10 +150,12 @@ pub enum OnConflict {
     Error,
     Skip,
     Overwrite,
-    /// Adds the lines that are missing.
+    /// Adds the text as a whole. Ignore files, env files and the like gain the lines that they lack.
     Append,
-    /// Merges JSON and TOML key by key, and appends to other text.
+    /// Merges JSON, TOML and YAML key by key, and appends to other text.
     Merge,
+    /// Like `merge`, but its values win over an earlier blueprint's.
+    Override,
     /// Merges as JSON, whatever the file's name.
     MergeJson,
 }

@@ -47,7 +47,8 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
             None => remove_ids(&present, words, &mut ids)?,
         }
     }
-    let mut selection = resolve::resolve(&catalogue, &record.stack, &ids, options.prompter.into())?;
+    let (before, tie) = (&record.blueprints, options.prompter.into());
+    let mut selection = resolve::resolve_change(&catalogue, &record.stack, before, &ids, tie)?;
     let is_named = |id: &&String| matches!(edit, Edit::Add { words, .. } if words.contains(id));
     selection.let_go_unneeded(record.implied.iter().filter(|id| !is_named(id)));
     if let Some(prompter) = options.prompter {

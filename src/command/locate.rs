@@ -34,11 +34,10 @@ pub fn no_project(folder: &Path) -> Error {
 /// The record that a project would have had, with no blueprints in it.
 pub fn adopt(root: &Path, stack: Option<&str>) -> Result<Record> {
     let stack = stack.map_or_else(|| layout::stack_of(root), |stack| Ok(stack.to_owned()))?;
-    if let Some(manifest) = Language::of(&stack).map(Language::manifest)
-        && !root.join(manifest).is_file()
+    if let Some(language) = Language::of(&stack)
+        && !root.join(language.manifest()).is_file()
     {
-        return Err(Error::new(format!("{} has no {manifest}", root.display()))
-            .help("create one with the stack's own tool, or start with `groundplan new`"));
+        return Err(layout::no_manifest(root, language));
     }
     let folder_name = root.file_name().unwrap_or_default().to_string_lossy();
     let layout = Layout::read(Files::Disk(root), &stack, &folder_name)?;

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::prompter::Prompter;
 use crate::reconcile::Rules;
 use crate::resolve::{self, Request};
-use crate::{case, disk, git};
+use crate::{case, disk, git, layout};
 
 const DEFAULT_NAME: &str = "my-app";
 
@@ -52,6 +52,11 @@ pub fn new(
         }
         (planned, free) => free.and(planned)?,
     };
+    if let Some(manifest) =
+        outcome.plan.changes.iter().find(|change| change.path.as_str() == "Cargo.toml")
+    {
+        layout::check_cargo_membership(&root, manifest.after.as_ref())?;
+    }
     outcome.hooks.obtain_trust(options, &mut outcome.plan.notices)?;
     if options.dry_run {
         return Ok(outcome);

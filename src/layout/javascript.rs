@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Files, Layout};
+use super::{Files, Layout, workspace};
 use crate::case;
 use crate::error::Result;
 
@@ -26,6 +26,9 @@ pub fn read(files: Files, manifest: &Value, layout: &mut Layout) -> Result<()> {
     };
     if let Some((_, manager)) = LOCKFILES.iter().find(in_use) {
         layout.package_manager = (*manager).to_owned();
+    }
+    if layout.existing && files.names_in("src/").is_empty() {
+        layout.workspace_members = workspace::javascript_members(files, manifest)?;
     }
     layout.import_suffix = import_suffix(files, manifest)?.to_owned();
     Ok(())

@@ -1,8 +1,10 @@
 //! `project` in templates: how a project is laid out, read from its manifest.
 
 mod javascript;
+mod obstacles;
 mod python;
 mod rust;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,7 +18,8 @@ use crate::error::{Error, IoContext, Result, listed};
 use crate::manifest::{self, Format};
 use crate::tree::File;
 
-pub use rust::workspace_of;
+pub use obstacles::Arrival;
+pub use workspace::{check_cargo_membership, workspace_of};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -37,6 +40,12 @@ pub struct Layout {
     pub existing: bool,
     /// What such a project then depended on.
     pub dependencies: Vec<String>,
+    /// The numbers of the lowest version of its language that it then supported, if it said.
+    pub language_version: Vec<u64>,
+    /// Its members, if it is only the root of a workspace and has no code of its own.
+    pub workspace_members: Vec<String>,
+    /// What holds for all of its Rust library, one lint each: `no_std`, `deny(missing_docs)`.
+    pub crate_attributes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,19 +112,21 @@ impl Files<'_> {
         names
     }
 
-    /// A JSON or TOML file as data; null if it is not there.
-    fn data(self, path: &str) -> Result<Value> {
-        let format = Format::of(path).unwrap_or(Format::Json);
+    fn text(self, path: &str) -> Result<Option<String>> {
         match self {
-            _ if !self.has(path) => Ok(Value::Null),
+            _ if !self.has(path) => Ok(None),
             Self::Disk(root) => {
                 let file = root.join(path);
-                format.parse(path, &fs::read_to_string(&file).doing("read", &file)?)
+                fs::read_to_string(&file).doing("read", &file).map(Some)
             }
-            Self::Rendered(tree) => {
-                format.parse(path, tree.get(path).and_then(|file| file.text()).unwrap_or_default())
-            }
+            Self::Rendered(tree) => Ok(tree[path].text().map(str::to_owned)),
         }
+    }
+
+    /// A JSON, TOML or YAML file as data; null if it is not there.
+    fn data(self, path: &str) -> Result<Value> {
+        let format = Format::of(path).unwrap_or(Format::Json);
+        self.text(path)?.map_or(Ok(Value::Null), |text| format.parse(path, &text))
     }
 }
 
@@ -159,8 +170,11 @@ impl Layout {
             Language::Python => python::read(files, &data, &mut layout),
             Language::JavaScript => javascript::read(files, &data, &mut layout)?,
         }
-        if layout.existing {
-            layout.dependencies = manifest::dependency_names(language.manifest(), &data);
+        if let Files::Disk(root) = files {
+            let path = language.manifest();
+            layout.dependencies = manifest::dependency_names(path, &data);
+            layout.language_version =
+                manifest::language_version(path, &data, &workspace_of(&root.join(path))?);
         }
         Ok(layout)
     }
@@ -169,6 +183,13 @@ impl Layout {
     pub fn short_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or(&self.name)
     }
+}
+
+pub fn no_manifest(folder: &Path, language: Language) -> Error {
+    let convert = python::how_to_convert(folder).filter(|_| language == Language::Python);
+    Error::new(format!("{} has no {}", folder.display(), language.manifest())).help(
+        convert.unwrap_or("create one with the stack's own tool, or start with `groundplan new`"),
+    )
 }
 
 /// The stack of a project that groundplan did not make.
@@ -182,9 +203,12 @@ pub fn stack_of(folder: &Path) -> Result<String> {
     };
     match found.as_slice() {
         [only] => Ok(stack(only).to_owned()),
+        [] if python::how_to_convert(folder).is_some() => {
+            Err(no_manifest(folder, Language::Python))
+        }
         [] => Err(Error::new(format!("{} is not in a project", folder.display())).help(
-            "run this beside a Cargo.toml, pyproject.toml or package.json, name the stack with \
-             `--stack`, or start a project with `groundplan new`",
+            "run this beside a Cargo.toml, pyproject.toml or package.json, name any other stack \
+             with `--stack`, or start a project with `groundplan new`",
         )),
         several => {
             let manifests = listed(several.iter().map(|language| language.manifest()));

@@ -1,10 +1,9 @@
 //! The layout of a cargo package.
 
-use std::path::Path;
-
+use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{Files, Layout};
+use super::{Files, Layout, workspace_of};
 use crate::error::{Error, Result, listed};
 
 pub fn read(files: Files, manifest: &Value, layout: &mut Layout) -> Result<()> {
@@ -20,11 +19,18 @@ pub fn read(files: Files, manifest: &Value, layout: &mut Layout) -> Result<()> {
     } else if manifest["lib"]["path"].is_string() {
         layout.package_dir = ".".into();
     }
-    let edition = match (&package["edition"], files) {
-        (Value::Object(_), Files::Disk(root)) => workspace_of(root)?["package"]["edition"].clone(),
-        (own, _) => own.clone(),
+    let workspace = match files {
+        Files::Disk(root) => workspace_of(&root.join("Cargo.toml"))?.cargo,
+        Files::Rendered(_) => manifest["workspace"].clone(),
     };
-    layout.edition = edition.as_str().unwrap_or("2015").to_owned();
+    let inherits = |value: &Value| value["workspace"] == true;
+    let edition = if inherits(&package["edition"]) { &workspace["package"] } else { package };
+    layout.edition = edition["edition"].as_str().unwrap_or("2015").to_owned();
+    if layout.existing {
+        let lints = if inherits(&manifest["lints"]) { &workspace } else { manifest };
+        let library = files.text(&format!("{}/lib.rs", layout.package_dir))?.unwrap_or_default();
+        layout.crate_attributes = crate_attributes(&library, &lints["lints"]);
+    }
 
     let main = match (package["default-run"].as_str(), binaries(files, manifest, name).as_slice()) {
         (Some(chosen), _) => Some(chosen.to_owned()),
@@ -36,14 +42,26 @@ pub fn read(files: Files, manifest: &Value, layout: &mut Layout) -> Result<()> {
     Ok(())
 }
 
-/// The `[workspace]` table that a package belongs to, or null.
-pub fn workspace_of(package: &Path) -> Result<Value> {
-    for folder in package.ancestors() {
-        if let Some(workspace) = Files::Disk(folder).data("Cargo.toml")?.get("workspace") {
-            return Ok(workspace.clone());
+/// From the `#![...]` lines of `lib.rs`, and from the manifest's or the workspace's lints.
+fn crate_attributes(library: &str, lints: &Value) -> Vec<String> {
+    let pattern =
+        Regex::new(r"(?m)^#!\[\s*(\w+)\s*(?:\(([\w\s:,]*)\))?\s*\]").expect("the pattern is valid");
+    let library = Regex::new(r"//.*").expect("the pattern is valid").replace_all(library, "");
+    let mut attributes = Vec::new();
+    for found in pattern.captures_iter(&library) {
+        let arguments = found.get(2).map(|list| list.as_str().split(',').map(str::trim));
+        match arguments {
+            Some(names) => attributes.extend(
+                names.filter(|name| !name.is_empty()).map(|name| format!("{}({name})", &found[1])),
+            ),
+            None => attributes.push(found[1].to_owned()),
         }
     }
-    Ok(Value::Null)
+    for (name, setting) in lints["rust"].as_object().into_iter().flatten() {
+        let level = setting.as_str().or(setting["level"].as_str());
+        attributes.extend(level.map(|level| format!("{level}({})", name.replace('-', "_"))));
+    }
+    attributes
 }
 
 fn binaries(files: Files, manifest: &Value, package: &str) -> Vec<String> {

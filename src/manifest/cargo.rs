@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::dependencies::{self, Dependency, Dialect};
+use super::dialect::{self, Dependency, Dialect, LanguageRange};
 use super::edit::{Edit, Step, below, dotted, steps};
-use super::npm;
+use super::ranges::Syntax;
 use crate::error::{Error, Result};
 
 const TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
@@ -14,6 +14,22 @@ pub struct Cargo<'a> {
 }
 
 impl Dialect for Cargo<'_> {
+    fn syntax(&self) -> Syntax {
+        Syntax::Cargo
+    }
+
+    fn language_range(&self, manifest: &Value) -> Option<LanguageRange> {
+        let (table, version) = match &manifest["package"]["rust-version"] {
+            Value::Object(_) => {
+                let workspace = manifest.get("workspace").unwrap_or(self.workspace);
+                (&["workspace", "package"][..], &workspace["package"]["rust-version"])
+            }
+            own => (&["package"][..], own),
+        };
+        let (path, range) = (below(&steps(table), "rust-version"), version.as_str()?.to_owned());
+        Some(LanguageRange { language: "Rust", path, range })
+    }
+
     fn sections(&self, manifest: &Value) -> Vec<Vec<Step>> {
         let targets = manifest["target"].as_object().into_iter().flatten();
         let per_target = targets.flat_map(|(cfg, _)| TABLES.map(|t| steps(&["target", cfg, t])));
@@ -30,31 +46,29 @@ impl Dialect for Cargo<'_> {
         let workspace = manifest.get("workspace").unwrap_or(self.workspace);
         let inherits = value["workspace"] == true;
         let declared = if inherits { &workspace["dependencies"][&name] } else { value };
-        let mut features = dependencies::strings(&value["features"]);
+        let mut features = dialect::strings(&value["features"]);
         if inherits {
-            features.extend(dependencies::strings(&declared["features"]));
+            features.extend(dialect::strings(&declared["features"]));
         }
         if declared["default-features"] != false {
             features.push("default".into());
         }
         let id = declared["package"].as_str().unwrap_or(&name).replace('_', "-");
         let range = declared.as_str().or(declared["version"].as_str()).map(str::to_owned);
-        Some(Dependency { id, name, path, value, range, features })
-    }
-
-    fn overlap(&self, one: &str, other: &str) -> bool {
-        npm::ranges_overlap(&as_npm_range(one), &as_npm_range(other))
+        let range_from = inherits.then_some("`[workspace.dependencies]`");
+        Some(Dependency { id, name, path, value, range, range_from, features })
     }
 
     /// Build scripts have crates of their own, and a renamed crate may be another major version.
-    fn concerns(&self, present: &Dependency, wanted: &Dependency) -> bool {
+    fn must_agree(&self, present: &Dependency, wanted: &Dependency) -> bool {
         let for_build = |entry: &Dependency| entry.section().last() == Some(&TABLES[2].into());
         let ranges = present.range.as_ref().zip(wanted.range.as_ref());
         for_build(present) == for_build(wanted)
-            && (is_same_name(present, wanted) || ranges.is_none_or(|(a, b)| self.overlap(a, b)))
+            && (is_same_name(present, wanted)
+                || ranges.is_none_or(|(a, b)| Syntax::Cargo.compare(a, b).overlaps()))
     }
 
-    fn serves(&self, present: &Dependency, wanted: &Dependency) -> Result<bool> {
+    fn serves(&self, _: &Value, present: &Dependency, wanted: &Dependency) -> Result<bool> {
         let (name, section) = (&present.name, dotted(present.section()));
         if !is_same_name(present, wanted) {
             return Err(Error::new(format!("`{}` is in `{section}` as `{name}`", wanted.name))
@@ -87,16 +101,10 @@ impl Dialect for Cargo<'_> {
         Edit::SetDependency(wanted.path.clone(), value)
     }
 
-    fn amend(
-        &self,
-        present: &Dependency,
-        range_of: Option<&Dependency>,
-        more: &[String],
-    ) -> Vec<Edit> {
-        let range = range_of.and_then(|wanted| wanted.range.as_deref());
+    fn amend(&self, present: &Dependency, range: Option<&str>, more: &[String]) -> Vec<Edit> {
         // Naming `default` as a feature fails for a crate that has none.
         let (default, named): (Vec<_>, Vec<_>) = more.iter().cloned().partition(|f| f == "default");
-        let mut edits = dependencies::amend_entry(present, range, "features", &named);
+        let mut edits = dialect::amend_entry(present, range, "features", &named);
         edits.extend(
             default
                 .first()
@@ -108,14 +116,4 @@ impl Dialect for Cargo<'_> {
 
 fn is_same_name(one: &Dependency, other: &Dependency) -> bool {
     one.name.replace('_', "-") == other.name.replace('_', "-")
-}
-
-/// Cargo's ranges are npm's, but for commas and an implied caret.
-fn as_npm_range(range: &str) -> String {
-    let comparator = |part: &str| {
-        let part = part.replace(' ', "");
-        let is_bare = part.starts_with(|first: char| first.is_ascii_digit()) && !part.contains('*');
-        if is_bare { format!("^{part}") } else { part }
-    };
-    range.split(',').map(comparator).collect::<Vec<_>>().join(" ")
 }

@@ -4,153 +4,64 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::edit::{Edit, Step, below, dotted, lookup};
-use super::{Author, Merge};
+use super::dialect::{self, Dependency, Dialect};
+use super::edit::{Edit, dotted};
+use super::ranges::Standing;
+use super::{Merge, Occasion};
 use crate::error::{Error, Result};
 
-/// What sits here is installed wherever the project runs, so it serves any need.
+/// What sits here is installed wherever the project runs.
 const RUNTIME_SECTIONS: [&str; 3] =
     ["dependencies", "project.dependencies", "tool.poetry.dependencies"];
 
-#[derive(Debug, Clone)]
-pub struct Dependency<'a> {
-    /// The same for every spelling of its name.
-    pub id: String,
-    pub name: String,
-    /// Its section, then its key or index.
-    pub path: Vec<Step>,
-    pub value: &'a Value,
-    /// `None` where any version goes, or where it comes from a path or a repository.
-    pub range: Option<String>,
-    /// Features or extras.
-    pub features: Vec<String>,
+/// A dependency that is new or has changed in the render.
+struct Need<'a> {
+    dialect: &'a dyn Dialect,
+    manifest: &'a Value,
+    wanted: &'a Dependency<'a>,
+    /// As the last render had it.
+    former: Option<&'a Dependency<'a>>,
+    /// The manifest's entries of the package, those in the wanted section first.
+    present: Vec<&'a Dependency<'a>>,
+    /// Whether the manifest had the package before any render did.
+    is_claimed: bool,
 }
 
-impl Dependency<'_> {
-    pub fn section(&self) -> &[Step] {
-        &self.path[..self.path.len() - 1]
-    }
+/// What meets one need. A clash leaves all of it undone.
+#[derive(Default)]
+struct Remedy {
+    edits: Vec<Edit>,
+    notices: Vec<String>,
+    /// Whether an entry that was there already is used.
+    claims: bool,
 }
 
-pub trait Dialect {
-    /// The tables and arrays that may hold dependencies.
-    fn sections(&self, manifest: &Value) -> Vec<Vec<Step>>;
-
-    fn read<'a>(
-        &self,
-        manifest: &Value,
-        path: Vec<Step>,
-        value: &'a Value,
-    ) -> Option<Dependency<'a>>;
-
-    /// Whether some version is in both ranges. Ranges that it cannot read are taken on trust.
-    fn overlap(&self, one: &str, other: &str) -> bool;
-
-    /// Whether code that needs `wanted` can use `present`, given where each sits.
-    fn serves(&self, _present: &Dependency, _wanted: &Dependency) -> Result<bool> {
-        Ok(true)
-    }
-
-    /// Whether two entries of one package have to agree at all.
-    fn concerns(&self, _present: &Dependency, _wanted: &Dependency) -> bool {
-        true
-    }
-
-    /// Refuses a manifest of the user's that has no place for `wanted`.
-    fn check_room(&self, _manifest: &Value, _wanted: &Dependency) -> Result<()> {
-        Ok(())
-    }
-
-    /// Adds `wanted`. `elsewhere` is the same package in a place that does not serve.
-    fn add(&self, manifest: &Value, wanted: &Dependency, elsewhere: Option<&Dependency>) -> Edit;
-
-    /// Gives `present` the range of `range_of`, if any, and further features.
-    fn amend(
-        &self,
-        present: &Dependency,
-        range_of: Option<&Dependency>,
-        features: &[String],
-    ) -> Vec<Edit>;
-
-    /// Moves a render's other keys to where this manifest keeps them.
-    fn relocate(&self, _render: &mut Value, _manifest: &Value) {}
-}
-
-pub fn all<'a>(dialect: &dyn Dialect, manifest: &'a Value) -> Vec<Dependency<'a>> {
-    let mut found = Vec::new();
-    for section in dialect.sections(manifest) {
-        let entries: Vec<(Step, &Value)> = match lookup(manifest, &section) {
-            Some(Value::Object(table)) => {
-                table.iter().map(|(k, v)| (k.as_str().into(), v)).collect()
-            }
-            Some(Value::Array(items)) => (0..).map(Step::Index).zip(items).collect(),
-            _ => Vec::new(),
-        };
-        let read = |(step, value)| dialect.read(manifest, below(&section, step), value);
-        found.extend(entries.into_iter().filter_map(read));
-    }
-    found
-}
-
-/// Takes the dependencies out of a render, and with them the tables that they leave empty.
-pub fn strip(dialect: &dyn Dialect, render: &mut Value) {
-    let paths: Vec<Vec<Step>> = all(dialect, render).into_iter().map(|found| found.path).collect();
-    paths.iter().rev().for_each(|path| remove(render, path));
-}
-
-fn remove(parent: &mut Value, path: &[Step]) {
-    let is_empty = |value: &Value| {
-        value.as_object().is_some_and(|o| o.is_empty())
-            || value.as_array().is_some_and(Vec::is_empty)
-    };
-    match (parent, path) {
-        (Value::Array(items), [Step::Index(index)]) => _ = items.remove(*index),
-        (Value::Object(table), [Step::Key(key), rest @ ..]) => {
-            let Some(child) = table.get_mut(key) else { return };
-            remove(child, rest);
-            if rest.is_empty() || is_empty(child) {
-                table.shift_remove(key);
-            }
-        }
-        _ => {}
-    }
-}
-
-pub fn merge(
-    dialect: &dyn Dialect,
-    last: &Value,
-    current: &Value,
-    new: &Value,
-    out: &mut Merge,
-) -> Result<()> {
-    let [last_all, current_all, new_all] = [last, current, new].map(|data| all(dialect, data));
+pub fn merge(dialect: &dyn Dialect, last: &Value, current: &Value, new: &Value, out: &mut Merge) {
+    let [last_all, current_all, new_all] =
+        [last, current, new].map(|data| dialect::all(dialect, data));
     let [in_last, in_current, in_new] = [&last_all, &current_all, &new_all].map(|all| by_id(all));
-    let mut errors = Vec::new();
     for wanted in &new_all {
-        let formers = of(&in_last, wanted);
+        let formers = entries_of(&in_last, wanted);
         let is_here = |was: &&&Dependency| was.section() == wanted.section();
         if formers.iter().filter(is_here).any(|was| was.value == wanted.value) {
             continue;
         }
-        let has_left =
-            |was: &&&Dependency| of(&in_new, was).iter().all(|now| now.section() != was.section());
-        let former = formers.iter().find(is_here).or(formers.iter().find(has_left)).copied();
-        let mut present = of(&in_current, wanted).to_vec();
-        present.retain(|present| dialect.concerns(present, wanted));
-        let is_ours = |present: &&&Dependency| {
-            former
-                .is_some_and(|was| was.section() == present.section() && was.value == present.value)
-                && !out.result.claimed.contains(&claim(&wanted.id))
+        let has_left = |was: &&&Dependency| {
+            entries_of(&in_new, was).iter().all(|now| now.section() != was.section())
         };
-        match present.iter().find(is_ours) {
-            Some(ours) if ours.section() == wanted.section() => {
-                out.edits.push(Edit::SetDependency(ours.path.clone(), wanted.value.clone()));
+        let former = formers.iter().find(is_here).or(formers.iter().find(has_left)).copied();
+        let mut present = entries_of(&in_current, wanted).to_vec();
+        present.retain(|present| dialect.must_agree(present, wanted));
+        present.sort_by_key(|present| present.section() != wanted.section());
+        let is_claimed = out.result.claimed.contains(&claim(&wanted.id));
+        let need = Need { dialect, manifest: current, wanted, former, present, is_claimed };
+        match need.remedy(out) {
+            Ok(Remedy { edits, notices, claims }) => {
+                out.edits.extend(edits);
+                out.result.notices.extend(notices);
+                out.result.claimed.extend(claims.then(|| claim(&wanted.id)));
             }
-            Some(ours) => {
-                out.edits
-                    .extend([Edit::Remove(ours.path.clone()), dialect.add(current, wanted, None)]);
-            }
-            None => errors.extend(meet(dialect, current, former, &present, wanted, out).err()),
+            Err(clash) => out.result.clashes.push(clash),
         }
     }
     for id in last_all.iter().map(|was| &*was.id).filter(|id| !in_new.contains_key(id)) {
@@ -159,95 +70,180 @@ pub fn merge(
             out.result.unneeded.push(present[0].name.clone());
         }
     }
-    Error::all(errors)
 }
 
-fn meet(
-    dialect: &dyn Dialect,
-    manifest: &Value,
-    former: Option<&Dependency>,
-    candidates: &[&Dependency],
-    wanted: &Dependency,
-    out: &mut Merge,
-) -> Result<()> {
-    if former.is_some() && candidates.is_empty() {
-        let notice = format!("`{}` stays deleted, though a blueprint needs it", wanted.name);
-        out.result.notices.push(notice);
-        return Ok(());
+impl Need<'_> {
+    fn remedy(&self, merge: &Merge) -> Result<Remedy> {
+        let Self { dialect, manifest, wanted, .. } = *self;
+        let mut remedy = Remedy::default();
+        if let Some(entry) = self.entry_to_replace(merge.occasion) {
+            remedy.edits = match entry.section() == wanted.section() {
+                true => vec![Edit::SetDependency(entry.path.clone(), wanted.value.clone())],
+                false => {
+                    vec![Edit::Remove(entry.path.clone()), dialect.add(manifest, wanted, None)]
+                }
+            };
+        } else if !self.present.is_empty() {
+            self.use_what_is_there(merge, &mut remedy)?;
+        } else if self.former.is_some() {
+            let name = &wanted.name;
+            remedy.notices.push(format!("`{name}` stays deleted, though a blueprint needs it"));
+        } else {
+            if !merge.occasion.is_between_blueprints() {
+                dialect.check_can_add(manifest, wanted)?;
+            }
+            remedy.edits.push(dialect.add(manifest, wanted, None));
+        }
+        Ok(remedy)
     }
-    let mut serving = Vec::new();
-    for candidate in candidates {
-        if dialect.serves(candidate, wanted)? {
-            serving.push(*candidate);
+
+    /// An entry that is still as the last render wrote it follows the blueprint in everything.
+    fn entry_to_replace(&self, occasion: Occasion) -> Option<&Dependency<'_>> {
+        if occasion == Occasion::Override {
+            return self.present.first().copied();
+        }
+        let former = self.former.filter(|_| !self.is_claimed)?;
+        let is_as_rendered = |entry: &&Dependency| {
+            entry.section() == former.section() && entry.value == former.value
+        };
+        self.present.iter().copied().find(is_as_rendered)
+    }
+
+    fn use_what_is_there(&self, merge: &Merge, remedy: &mut Remedy) -> Result<()> {
+        let mut serving = None;
+        for entry in &self.present {
+            if self.dialect.serves(self.manifest, entry, self.wanted)? {
+                serving = serving.or(Some(*entry));
+            }
+        }
+        // Between blueprints, a package that one needs at run time moves out of the dev section.
+        let moves_to_runtime = merge.occasion.is_between_blueprints()
+            && is_for_runtime(self.wanted)
+            && !self.present.iter().any(|entry| is_for_runtime(entry));
+        let serving = serving.filter(|_| !moves_to_runtime);
+        let is_unused = |entry: &&&Dependency| serving.is_none_or(|used| used.path != entry.path);
+        for entry in self.present.iter().filter(is_unused) {
+            let standing = self.standing(entry);
+            if standing == Standing::AllOlder || (serving.is_none() && !standing.overlaps()) {
+                return Err(self.clash(entry));
+            }
+        }
+        match serving {
+            Some(entry) => self.amend(entry, merge, remedy),
+            None => self.add_second_entry(moves_to_runtime, merge, remedy),
         }
     }
-    let fits = |present: &Dependency| {
-        present
-            .range
-            .as_ref()
-            .zip(wanted.range.as_ref())
-            .is_none_or(|(has, needs)| dialect.overlap(has, needs))
-    };
-    serving.sort_by_key(|present| (!fits(present), present.section() != wanted.section()));
-    let Some(&present) = serving.first().or(candidates.first()) else {
-        if out.author == Author::User {
-            dialect.check_room(manifest, wanted)?;
+
+    fn add_second_entry(&self, moves: bool, merge: &Merge, remedy: &mut Remedy) -> Result<()> {
+        let (first, wanted) = (self.present[0], self.wanted);
+        if !merge.occasion.is_between_blueprints() {
+            self.dialect.check_can_add(self.manifest, wanted)?;
         }
-        out.edits.push(dialect.add(manifest, wanted, None));
-        return Ok(());
-    };
-    if former.is_none() {
-        out.result.claimed.insert(claim(&wanted.id));
+        let asks_for_more = self.standing(first) == Standing::StartsHigher
+            || first.features.iter().any(|feature| !wanted.features.contains(feature));
+        if moves && !asks_for_more {
+            remedy.edits.push(Edit::Remove(first.path.clone()));
+        }
+        remedy.edits.push(self.dialect.add(self.manifest, wanted, Some(first)));
+        Ok(())
     }
-    let range_moved = former.is_none_or(|former| former.range != wanted.range);
-    let range_is_ours = former.is_some_and(|former| former.range == present.range)
-        && !out.result.claimed.contains(&claim(&wanted.id));
-    if let (true, Some(has), Some(needs)) = (range_moved, &present.range, &wanted.range)
-        && !range_is_ours
-        && !fits(present)
-    {
-        let (name, section) = (&present.name, dotted(present.section()));
-        let message = format!("`{name}` is at `{has}` in `{section}`, but `{needs}` is needed");
-        return Err(
-            Error::new(message).help(format!("move `{name}` to `{needs}`, then run this again"))
-        );
+
+    fn amend(&self, entry: &Dependency, merge: &Merge, remedy: &mut Remedy) -> Result<()> {
+        let (name, wanted) = (&entry.name, self.wanted);
+        remedy.claims = self.former.is_none();
+        if self.former.is_some_and(|former| former.range.is_none() || wanted.range.is_none()) {
+            let now = wanted.value;
+            remedy
+                .notices
+                .push(format!("`{name}` stays as you have it; a blueprint now has {now}"));
+            return Ok(());
+        }
+        if self.former.is_none() && is_for_runtime(wanted) && !is_for_runtime(entry) {
+            let (sits, belongs) = (dotted(entry.section()), dotted(wanted.section()));
+            remedy
+                .notices
+                .push(format!("`{name}` stays in `{sits}`; a blueprint has it in `{belongs}`"));
+        }
+        let range = self.new_range(entry, merge, &mut remedy.notices)?;
+        let is_new = |feature: &&String| {
+            !entry.features.contains(feature)
+                && self.former.is_none_or(|former| !former.features.contains(feature))
+        };
+        let features: Vec<String> = wanted.features.iter().filter(is_new).cloned().collect();
+        if range.is_some() || !features.is_empty() {
+            remedy.edits = self.dialect.amend(entry, range.as_deref(), &features);
+        }
+        Ok(())
     }
-    let (sits, belongs) = (dotted(present.section()), dotted(wanted.section()));
-    let is_misplaced = former.is_none() && sits != belongs && !RUNTIME_SECTIONS.contains(&&*sits);
-    if out.author == Author::Blueprint && is_misplaced && RUNTIME_SECTIONS.contains(&&*belongs) {
-        let covers = |feature| wanted.features.contains(feature);
-        out.edits.extend(
-            present.features.iter().all(covers).then(|| Edit::Remove(present.path.clone())),
-        );
-        serving.clear();
+
+    /// The range that an entry must change to, if any. A range of the user's only ever rises.
+    fn new_range(
+        &self,
+        entry: &Dependency,
+        merge: &Merge,
+        notices: &mut Vec<String>,
+    ) -> Result<Option<String>> {
+        let (Some(has), Some(needs)) = (&entry.range, &self.wanted.range) else { return Ok(None) };
+        let (name, syntax) = (&entry.name, self.dialect.syntax());
+        if self.has_range_as_rendered(entry) {
+            return Ok(Some(needs.clone()).filter(|needs| needs != has));
+        }
+        let is_users = !merge.occasion.is_between_blueprints();
+        // A blueprint that has never run on a newer major is not added to it. A pin sets no such limit.
+        let may_be_ahead =
+            merge.occasion == Occasion::Update || (is_users && syntax.is_one_version(needs));
+        let ahead = format!("`{name}` stays at `{has}`, which is ahead of a blueprint's `{needs}`");
+        match self.standing(entry) {
+            Standing::Meets => {}
+            Standing::StartsHigher => notices.extend(self.former.map(|_| ahead)),
+            Standing::AllNewer if may_be_ahead => notices.push(ahead),
+            Standing::AllNewer | Standing::AllOlder => return Err(self.clash(entry)),
+            // The workspace's range is not ours to raise, so what is installed has to do.
+            Standing::StartsLower if entry.range_from.is_some() => {
+                let locked = merge.workspace.locked.get(&entry.id);
+                let fits =
+                    |version: &String| syntax.compare(&format!("={version}"), needs).overlaps();
+                if locked.is_some_and(|versions| !versions.iter().any(fits)) {
+                    return Err(self.clash(entry));
+                }
+            }
+            Standing::StartsLower => {
+                let raised = syntax.raise(has, needs);
+                notices
+                    .extend(is_users.then(|| format!("`{name}` rises from `{has}` to `{raised}`")));
+                return Ok(Some(raised));
+            }
+        }
+        Ok(None)
     }
-    if serving.is_empty() {
-        out.edits.push(dialect.add(manifest, wanted, Some(present)));
-        return Ok(());
+
+    fn has_range_as_rendered(&self, entry: &Dependency) -> bool {
+        !self.is_claimed
+            && entry.range_from.is_none()
+            && self.former.is_some_and(|former| former.range == entry.range)
     }
-    if is_misplaced {
-        let name = &present.name;
-        out.result
-            .notices
-            .push(format!("`{name}` stays in `{sits}`; a blueprint has it in `{belongs}`"));
+
+    /// A range that the blueprint has not changed was weighed when it last did.
+    fn standing(&self, entry: &Dependency) -> Standing {
+        let is_weighed = self.former.is_some_and(|former| former.range == self.wanted.range);
+        match (&entry.range, &self.wanted.range) {
+            (Some(has), Some(needs)) if !is_weighed => self.dialect.syntax().compare(has, needs),
+            _ => Standing::Meets,
+        }
     }
-    if former.is_some_and(|former| former.range.is_none() || wanted.range.is_none()) {
-        let notice = format!(
-            "`{}` stays as you have it; a blueprint now has {}",
-            present.name, wanted.value
-        );
-        out.result.notices.push(notice);
-        return Ok(());
+
+    fn clash(&self, entry: &Dependency) -> Error {
+        let [has, needs] = [entry, self.wanted].map(|side| side.range.as_deref().unwrap_or("*"));
+        let name = &entry.name;
+        let place =
+            entry.range_from.map_or(format!("`{}`", dotted(entry.section())), str::to_owned);
+        Error::new(format!("`{name}` is at `{has}` in {place}, but `{needs}` is needed"))
+            .help(format!("move `{name}` to `{needs}` there"))
     }
-    let is_new = |feature: &&String| {
-        !present.features.contains(feature) && former.is_none_or(|f| !f.features.contains(feature))
-    };
-    let features: Vec<String> = wanted.features.iter().filter(is_new).cloned().collect();
-    let range_of = Some(wanted).filter(|_| range_moved && range_is_ours);
-    if range_of.is_some() || !features.is_empty() {
-        out.edits.extend(dialect.amend(present, range_of, &features));
-    }
-    Ok(())
+}
+
+fn is_for_runtime(dependency: &Dependency) -> bool {
+    RUNTIME_SECTIONS.contains(&dotted(dependency.section()).as_str())
 }
 
 fn by_id<'a, 'v>(all: &'a [Dependency<'v>]) -> HashMap<&'a str, Vec<&'a Dependency<'v>>> {
@@ -256,47 +252,13 @@ fn by_id<'a, 'v>(all: &'a [Dependency<'v>]) -> HashMap<&'a str, Vec<&'a Dependen
     by_id
 }
 
-fn of<'m, 'a, 'v>(
+fn entries_of<'m, 'a, 'v>(
     by_id: &'m HashMap<&str, Vec<&'a Dependency<'v>>>,
-    like: &Dependency,
+    package: &Dependency,
 ) -> &'m [&'a Dependency<'v>] {
-    by_id.get(like.id.as_str()).map_or(&[], Vec::as_slice)
+    by_id.get(package.id.as_str()).map_or(&[], Vec::as_slice)
 }
 
 fn claim(id: &str) -> String {
     format!("dependency {id}")
-}
-
-pub fn strings(list: &Value) -> Vec<String> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
-}
-
-/// Amends an entry that is either `"1.2"` or `{ version = "1.2", LIST = [...] }`.
-pub fn amend_entry(
-    present: &Dependency,
-    range: Option<&str>,
-    list: &str,
-    more: &[String],
-) -> Vec<Edit> {
-    let path = &present.path;
-    let Some(own_range) = present.value.as_str() else {
-        let version = range.map(|range| Edit::Set(below(path, "version"), range.into()));
-        if present.value.get(list).is_none() && !more.is_empty() {
-            return version
-                .into_iter()
-                .chain([Edit::Set(below(path, list), more.into())])
-                .collect();
-        }
-        let pushes = more.iter().map(|item| Edit::Push(below(path, list), item.as_str().into()));
-        return version.into_iter().chain(pushes).collect();
-    };
-    vec![Edit::SetDependency(path.clone(), entry(range.unwrap_or(own_range), list, more))]
-}
-
-pub fn entry(range: &str, list: &str, items: &[String]) -> Value {
-    if items.is_empty() {
-        range.into()
-    } else {
-        serde_json::json!({ "version": range, list: items })
-    }
 }

@@ -16,14 +16,15 @@ pub trait Editable: Sized {
 
     fn data(&self) -> Value;
 
-    /// `template` is the new render, whose formatting a new entry takes where it can.
-    fn apply(&mut self, edit: Edit, template: &Self);
+    /// The text after the edits, of which the removals come last.
+    fn edited(self, edits: &[Edit], editor: &Editor<Self>) -> Result<String>;
 
     fn text(&self) -> String;
 }
 
 pub struct Editor<'a, D> {
     pub path: &'a str,
+    /// The new render, whose formatting a new entry takes where it can.
     pub template: D,
     pub own_comments: BTreeSet<&'a str>,
 }
@@ -56,13 +57,12 @@ impl<D: Editable> Editor<'_, D> {
     /// Applies all edits but those that would take a comment with them, found by halving.
     fn apply(
         &self,
-        mut document: D,
+        document: D,
         before: &str,
         edits: &[Edit],
         notices: &mut Vec<String>,
     ) -> Result<String> {
-        edits.iter().for_each(|edit| document.apply(edit.clone(), &self.template));
-        let after = document.text();
+        let after = document.edited(edits, self)?;
         if self.own_comments.is_subset(&D::comments(&after)) {
             return Ok(after);
         }
@@ -88,7 +88,7 @@ pub enum Edit {
 }
 
 impl Edit {
-    fn path(&self) -> &[Step] {
+    pub fn path(&self) -> &[Step] {
         let (Self::Set(path, _)
         | Self::SetDependency(path, _)
         | Self::Push(path, _)

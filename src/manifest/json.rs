@@ -7,7 +7,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner};
 use serde_json::Value;
 
-use super::edit::{Edit, Editable, Step};
+use super::edit::{Edit, Editable, Editor, Step};
 use crate::error::{Error, Place, Result};
 
 /// JSON as `tsconfig.json` has it. The parser's defaults would also let real mistakes through.
@@ -84,7 +84,18 @@ impl Editable for Document {
         self.root.to_serde_value().unwrap_or_else(|| serde_json::json!({}))
     }
 
-    fn apply(&mut self, edit: Edit, _: &Self) {
+    fn edited(mut self, edits: &[Edit], _: &Editor<Self>) -> Result<String> {
+        edits.iter().for_each(|edit| self.apply(edit.clone()));
+        Ok(self.text())
+    }
+
+    fn text(&self) -> String {
+        self.root.to_string()
+    }
+}
+
+impl Document {
+    fn apply(&mut self, edit: Edit) {
         match edit {
             Edit::Set(path, value) => self.set(&path, &value, false),
             Edit::SetDependency(path, value) => self.set(&path, &value, true),
@@ -96,12 +107,6 @@ impl Editable for Document {
         };
     }
 
-    fn text(&self) -> String {
-        self.root.to_string()
-    }
-}
-
-impl Document {
     fn reach(&self, path: &[Step]) -> Option<CstNode> {
         let root = self.root.value().unwrap_or_else(|| self.root.object_value_or_set().into());
         path.iter().try_fold(root, |node, step| match step {

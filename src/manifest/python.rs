@@ -1,15 +1,13 @@
 //! Dependencies in `pyproject.toml`: PEP 621, dependency groups and Poetry's own tables.
 
-use std::str::FromStr;
 use std::sync::LazyLock;
 
-use pep440_rs::{Version, VersionSpecifiers};
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
-use version_ranges::Ranges;
 
-use super::dependencies::{self, Dependency, Dialect};
-use super::edit::{Edit, Step, below, steps};
+use super::dialect::{self, Dependency, Dialect, LanguageRange};
+use super::edit::{Edit, Step, below, dotted, lookup, steps};
+use super::ranges::Syntax;
 use crate::error::{Error, Result};
 
 /// Splits a PEP 508 requirement. The parts are put back as they were spelt.
@@ -23,6 +21,19 @@ static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Python;
 
 impl Dialect for Python {
+    fn syntax(&self) -> Syntax {
+        Syntax::Python
+    }
+
+    fn language_range(&self, manifest: &Value) -> Option<LanguageRange> {
+        let places =
+            [&["project", "requires-python"][..], &["tool", "poetry", "dependencies", "python"]];
+        places.map(steps).into_iter().find_map(|path| {
+            let range = lookup(manifest, &path)?.as_str()?.to_owned();
+            Some(LanguageRange { language: "Python", path, range })
+        })
+    }
+
     fn sections(&self, manifest: &Value) -> Vec<Vec<Step>> {
         let each = |table: &Value, before: &[&str], after: &[&str]| -> Vec<Vec<Step>> {
             let names = table.as_object().into_iter().flatten();
@@ -34,93 +45,104 @@ impl Dialect for Python {
             each(&manifest["dependency-groups"], &["dependency-groups"], &[]),
             each(&poetry["group"], &["tool", "poetry", "group"], &["dependencies"]),
             each(&project["optional-dependencies"], &["project", "optional-dependencies"], &[]),
+            each(
+                &manifest["tool"]["pdm"]["dev-dependencies"],
+                &["tool", "pdm", "dev-dependencies"],
+                &[],
+            ),
             ["uv", "poetry"].map(|tool| steps(&["tool", tool, "dev-dependencies"])).into(),
         ]
         .concat()
     }
 
-    fn read<'a>(&self, _: &Value, path: Vec<Step>, value: &'a Value) -> Option<Dependency<'a>> {
+    fn read<'a>(
+        &self,
+        manifest: &Value,
+        path: Vec<Step>,
+        value: &'a Value,
+    ) -> Option<Dependency<'a>> {
         let (name, range, features) = match path.last()? {
             Step::Key(name) if name == "python" => return None,
             Step::Key(name) => {
-                let range = value.as_str().or(value["version"].as_str()).unwrap_or_default();
-                (name.clone(), range, dependencies::strings(&value["extras"]))
+                let range = value.as_str().or(value["version"].as_str());
+                (name.clone(), range, dialect::strings(&value["extras"]))
             }
             Step::Index(_) => {
                 let parts = REQUIREMENT.captures(value.as_str()?)?;
                 let extras = part(&parts, "extras").split(',').map(str::trim);
                 let extras = extras.filter(|extra| !extra.is_empty()).map(str::to_owned).collect();
                 let range = part(&parts, "range").trim_matches([' ', '(', ')']);
-                (parts["name"].to_owned(), range, extras)
+                let range = if range.is_empty() { "*" } else { range };
+                (parts["name"].to_owned(), Some(range), extras)
             }
         };
         let words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
         let id = words.collect::<Vec<_>>().join("-").to_lowercase();
-        let range = Some(range.to_owned()).filter(|r| !r.is_empty() && !r.starts_with('@'));
-        Some(Dependency { id, name, path, value, range, features })
+        let has_source = manifest["tool"]["uv"]["sources"].get(&name).is_some();
+        let range = range.filter(|range| !range.starts_with('@') && !has_source).map(str::to_owned);
+        Some(Dependency { id, name, path, value, range, range_from: None, features })
     }
 
-    fn overlap(&self, one: &str, other: &str) -> bool {
-        versions(one).zip(versions(other)).is_none_or(|(one, other)| !one.is_disjoint(&other))
+    /// Two entries with different markers are meant for different machines.
+    fn must_agree(&self, present: &Dependency, wanted: &Dependency) -> bool {
+        marker(present).zip(marker(wanted)).is_none_or(|(one, other)| one == other)
     }
 
-    /// An extra is not installed unless it is asked for.
-    fn serves(&self, present: &Dependency, wanted: &Dependency) -> Result<bool> {
-        let is_extra = present.path.contains(&"optional-dependencies".into());
-        Ok(!is_extra || present.section() == wanted.section())
-    }
-
-    fn check_room(&self, manifest: &Value, wanted: &Dependency) -> Result<()> {
-        let is_elsewhere = manifest.get("project").is_none() || is_dynamic(manifest);
-        if wanted.section() == steps(&["project", "dependencies"])
-            && is_elsewhere
-            && !uses_poetry_tables(manifest)
-        {
-            return Err(Error::new(format!(
-                "there is no `project.dependencies` to add {} to",
-                wanted.value
-            ))
-            .help("give it a [project] table that has the name and lists the dependencies"));
+    fn serves(&self, manifest: &Value, present: &Dependency, wanted: &Dependency) -> Result<bool> {
+        let is_conditional = marker(present).is_some_and(|own| Some(own) != marker(wanted))
+            || (present.value["optional"] == true && wanted.value["optional"] != true);
+        if !is_conditional {
+            return Ok(is_installed_with(manifest, present.section(), wanted.section()));
         }
-        Ok(())
+        let in_table = matches!(present.path.last(), Some(Step::Key(_)));
+        if in_table && present.section() == section_for(manifest, wanted) {
+            let (name, section) = (&present.name, dotted(present.section()));
+            return Err(Error::new(format!(
+                "`{name}` is only sometimes installed by `{section}`, but is always needed"
+            ))
+            .help("take away its `optional`, `markers`, `platform` or `python`"));
+        }
+        Ok(false)
+    }
+
+    fn check_can_add(&self, manifest: &Value, wanted: &Dependency) -> Result<()> {
+        if section_for(manifest, wanted) != steps(&["project", "dependencies"]) {
+            return Ok(());
+        }
+        let error = Error::new("there is no `project.dependencies` to add to");
+        match manifest.get("project") {
+            None => Err(error.help("give it a [project] table with the name, the version and the dependencies")),
+            Some(_) if is_dynamic(manifest) => Err(error.help(
+                "list the dependencies in the [project] table, and take \"dependencies\" out of `dynamic`",
+            )),
+            Some(_) => Ok(()),
+        }
     }
 
     fn add(&self, manifest: &Value, wanted: &Dependency, _: Option<&Dependency>) -> Edit {
-        let poetry = &manifest["tool"]["poetry"];
-        let in_poetry_tables = uses_poetry_tables(manifest);
-        let table = match wanted.section() {
-            [.., Step::Key(_)] if matches!(wanted.path.last(), Some(Step::Key(_))) => {
-                return Edit::SetDependency(wanted.path.clone(), wanted.value.clone());
+        let section = section_for(manifest, wanted);
+        match wanted.path.last() {
+            Some(Step::Key(_)) => Edit::SetDependency(wanted.path.clone(), wanted.value.clone()),
+            _ if section == wanted.section() => Edit::Push(section, wanted.value.clone()),
+            _ => {
+                Edit::SetDependency(below(&section, wanted.name.as_str()), as_poetry_entry(wanted))
             }
-            [Step::Key(top), Step::Key(group)]
-                if top == "dependency-groups"
-                    && (in_poetry_tables || poetry["group"][group].is_object()) =>
-            {
-                steps(&["tool", "poetry", "group", group, "dependencies"])
-            }
-            [_, _] if in_poetry_tables => steps(&["tool", "poetry", "dependencies"]),
-            section => return Edit::Push(section.to_vec(), wanted.value.clone()),
-        };
-        let range = wanted.range.as_deref().unwrap_or("*");
-        let entry = dependencies::entry(range, "extras", &wanted.features);
-        Edit::SetDependency(below(&table, wanted.name.as_str()), entry)
+        }
     }
 
-    fn amend(
-        &self,
-        present: &Dependency,
-        range_of: Option<&Dependency>,
-        more: &[String],
-    ) -> Vec<Edit> {
-        let range = range_of.and_then(|wanted| wanted.range.as_deref());
-        let in_list = matches!(present.path.last(), Some(Step::Index(_)));
-        let requirement = present.value.as_str().filter(|_| in_list);
-        let Some(parts) = requirement.and_then(|text| REQUIREMENT.captures(text)) else {
-            return dependencies::amend_entry(present, range, "extras", more);
+    fn amend(&self, present: &Dependency, range: Option<&str>, more: &[String]) -> Vec<Edit> {
+        let Some(parts) = requirement(present) else {
+            return dialect::amend_entry(present, range, "extras", more);
         };
         let extras = [present.features.as_slice(), more].concat().join(",");
         let extras = if extras.is_empty() { extras } else { format!("[{extras}]") };
-        let range = range.unwrap_or(part(&parts, "range"));
+        let spelt = part(&parts, "range");
+        let range = match (range, spelt.trim_matches([' ', '(', ')'])) {
+            (None, _) => spelt.to_owned(),
+            (Some("*"), _) => String::new(),
+            (Some(range), "") => format!("{range}{spelt}"),
+            (Some(range), old) => spelt.replacen(old, range, 1),
+        };
         let requirement = format!("{}{extras}{range}{}", present.name, part(&parts, "marker"));
         vec![Edit::Set(present.path.clone(), requirement.into())]
     }
@@ -138,10 +160,72 @@ impl Dialect for Python {
     }
 }
 
+fn requirement<'a>(dependency: &Dependency<'a>) -> Option<Captures<'a>> {
+    let in_list = matches!(dependency.path.last(), Some(Step::Index(_)));
+    REQUIREMENT.captures(dependency.value.as_str().filter(|_| in_list)?)
+}
+
+/// The condition under which it is installed, spelt so that two can be compared.
+fn marker(dependency: &Dependency) -> Option<String> {
+    let in_table = ["markers", "platform", "python"].map(|key| dependency.value[key].as_str());
+    let spelt = match requirement(dependency) {
+        Some(parts) => parts.name("marker")?.as_str(),
+        None => in_table.into_iter().flatten().next()?,
+    };
+    Some(spelt.replace([' ', ';'], "").replace('"', "'"))
+}
+
+/// Where a blueprint's dependency goes in this manifest.
+fn section_for(manifest: &Value, wanted: &Dependency) -> Vec<Step> {
+    let in_poetry_tables = uses_poetry_tables(manifest);
+    let has_poetry_group = |group: &str| manifest["tool"]["poetry"]["group"][group].is_object();
+    match wanted.path.as_slice() {
+        [Step::Key(top), Step::Key(group), Step::Index(_)]
+            if top == "dependency-groups" && (in_poetry_tables || has_poetry_group(group)) =>
+        {
+            steps(&["tool", "poetry", "group", group, "dependencies"])
+        }
+        [_, _, Step::Index(_)] if in_poetry_tables => steps(&["tool", "poetry", "dependencies"]),
+        _ => wanted.section().to_vec(),
+    }
+}
+
+fn as_poetry_entry(wanted: &Dependency) -> Value {
+    let range = wanted.range.as_deref().unwrap_or("*");
+    let mut entry = dialect::entry(range, "extras", &wanted.features);
+    if let Some(marker) = requirement(wanted).and_then(|parts| parts.name("marker")) {
+        if !entry.is_object() {
+            entry = serde_json::json!({ "version": range });
+        }
+        entry["markers"] = marker.as_str().trim_start_matches([';', ' ']).into();
+    }
+    entry
+}
+
+/// Whether installing the section `wanted` the usual way also installs `present`.
+fn is_installed_with(manifest: &Value, present: &[Step], wanted: &[Step]) -> bool {
+    let (present_name, wanted_name) = (dotted(present), dotted(wanted));
+    let present_keys: Vec<&str> = present_name.split('.').collect();
+    match (present_keys.as_slice(), wanted_name.strip_prefix("dependency-groups.")) {
+        _ if present == wanted => true,
+        (["project", "dependencies"], _) => true,
+        (["tool", "poetry", "dependencies"], _) => {
+            manifest["project"].get("dependencies").is_none()
+        }
+        (["dependency-groups", other], Some(group)) => {
+            let mut items = manifest["dependency-groups"][group].as_array().into_iter().flatten();
+            items.any(|item| item["include-group"] == *other)
+        }
+        (["tool", "poetry", "group", other, _], Some(_)) => {
+            manifest["tool"]["poetry"]["group"][other]["optional"] != true
+        }
+        (["tool", _, "dev-dependencies", ..], Some(_)) => true,
+        _ => false,
+    }
+}
+
 fn is_dynamic(manifest: &Value) -> bool {
-    dependencies::strings(&manifest["project"]["dynamic"])
-        .iter()
-        .any(|field| field == "dependencies")
+    dialect::strings(&manifest["project"]["dynamic"]).iter().any(|field| field == "dependencies")
 }
 
 /// Poetry stops reading its own list as soon as there is a `project.dependencies`.
@@ -156,25 +240,4 @@ fn uses_poetry_tables(manifest: &Value) -> bool {
 
 fn part<'a>(parts: &Captures<'a>, name: &str) -> &'a str {
     parts.name(name).map_or("", |found| found.as_str())
-}
-
-/// The versions in a PEP 440 range, or in one with Poetry's `^`, `~`, `||` and bare versions.
-fn versions(range: &str) -> Option<Ranges<Version>> {
-    range.split("||").try_fold(Ranges::empty(), |all, alternative| {
-        let clauses = alternative.split(',').map(|clause| as_pep440(clause.trim()));
-        let specifiers = clauses.collect::<Option<Vec<_>>>()?.join(",");
-        Some(all.union(&VersionSpecifiers::from_str(&specifiers).ok()?.into()))
-    })
-}
-
-fn as_pep440(clause: &str) -> Option<String> {
-    let Some(lowest) = clause.strip_prefix(['^', '~']).filter(|rest| !rest.starts_with('=')) else {
-        let is_bare = clause.starts_with(|first: char| first.is_ascii_digit());
-        return Some(if is_bare { format!("=={clause}") } else { clause.to_owned() });
-    };
-    let version = Version::from_str(lowest.trim()).ok()?;
-    let release = version.release();
-    let first_nonzero = release.iter().position(|part| *part != 0).unwrap_or(usize::MAX);
-    let fixed = if clause.starts_with('^') { first_nonzero } else { 1 }.min(release.len() - 1);
-    Some(format!(">={version},=={}.*", Version::new(&release[..=fixed])))
 }

@@ -6,7 +6,7 @@ use serde_json::Value as Data;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 use toml_parser::lexer::TokenKind;
 
-use super::edit::{Edit, Editable, Step, below};
+use super::edit::{Edit, Editable, Editor, Step, below};
 use crate::error::{Error, Place, Result};
 
 pub struct Document(DocumentMut);
@@ -29,6 +29,17 @@ impl Editable for Document {
         data(self.0.as_item())
     }
 
+    fn edited(mut self, edits: &[Edit], editor: &Editor<Self>) -> Result<String> {
+        edits.iter().for_each(|edit| self.apply(edit.clone(), &editor.template));
+        Ok(self.text())
+    }
+
+    fn text(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+impl Document {
     fn apply(&mut self, edit: Edit, template: &Self) {
         match edit {
             Edit::Set(path, value) => self.set(&path, &value, template, false),
@@ -38,12 +49,6 @@ impl Editable for Document {
         };
     }
 
-    fn text(&self) -> String {
-        self.0.to_string()
-    }
-}
-
-impl Document {
     fn find(&self, path: &[Step]) -> Option<&Item> {
         path.iter().try_fold(self.0.as_item(), |item, step| match step {
             Step::Key(key) => item.get(key),

@@ -1,13 +1,11 @@
 //! The verdict on one path whose render has changed.
 
-use serde_json::Value;
-
 use super::{Command, Rules, branches};
 use crate::blueprint::OnConflict;
 use crate::disk::Found;
 use crate::error::{Error, Result, listed};
 use crate::lines;
-use crate::manifest::{self, Format, Versions};
+use crate::manifest::{self, Format, Occasion, Versions, Workspace};
 use crate::plan::{Action, OVERLAP};
 use crate::render::Policy;
 use crate::text::Style;
@@ -27,7 +25,7 @@ pub struct Case<'a> {
     /// Whether the file is only created, and is the owner's from then on.
     pub once: bool,
     pub rules: Rules,
-    pub workspace: &'a Value,
+    pub workspace: &'a Workspace,
     /// For a dropped file, the files that now have some of its text.
     pub heirs: &'a [TreePath],
     /// What each of two merged branches renders here.
@@ -172,8 +170,10 @@ impl Case<'_> {
     fn meet(&self, current: &File, new: &File, verdict: &mut Verdict) -> Result<Outcome> {
         verdict.claim.owner = Owner::User;
         let rule = self.policy.on_disk;
-        let is_shared =
-            matches!(rule, OnConflict::Append | OnConflict::Merge | OnConflict::MergeJson);
+        let is_shared = matches!(
+            rule,
+            OnConflict::Append | OnConflict::Merge | OnConflict::Override | OnConflict::MergeJson
+        );
         match (self.policy.sharing.filter(|_| is_shared && new.text().is_some()), &current.content)
         {
             (None, _) => {}
@@ -218,7 +218,7 @@ impl Case<'_> {
         verdict: &mut Verdict,
     ) -> Result<Outcome> {
         let owner = verdict.claim.owner;
-        let sharing = self.policy.sharing.or(verdict.claim.sharing);
+        let sharing = verdict.claim.sharing_under(self.policy.sharing);
         let was_passed_over = self.policy.on_disk == OnConflict::Skip
             || (sharing.is_some() && current.text().is_none());
         if owner == Owner::User && was_passed_over {
@@ -240,7 +240,7 @@ impl Case<'_> {
         };
         let is_data =
             |format: &Format| [last_text, new_text].iter().all(|t| format.parse("", t).is_ok());
-        if let Some(format) = format.filter(is_data) {
+        if let Some(format) = format.filter(|format| *format != Format::Yaml).filter(is_data) {
             return self.merge_keys(format, current, is_untouched, verdict);
         }
         if is_untouched && current_text == last_text && current.executable == last.executable {
@@ -254,9 +254,51 @@ impl Case<'_> {
         if sharing == Some(Sharing::Lines) && lines::only_adds_or_removes(last_text, new_text) {
             return self.share(Sharing::Lines, current, verdict);
         }
-        let (text, has_markers) = lines::merge(last_text, current_text, new_text);
+        let by_lines = lines::merge(last_text, current_text, new_text);
+        let merged = match format {
+            Some(Format::Yaml) => self.mend_yaml(by_lines, current, verdict),
+            _ => by_lines,
+        };
+        Ok(self.write_merged(merged, current, verdict))
+    }
+
+    /// Tries by key if merging by lines has left markers, or a key that both sides added twice.
+    fn mend_yaml(
+        &self,
+        by_lines: (String, bool),
+        current: &File,
+        verdict: &mut Verdict,
+    ) -> (String, bool) {
+        let (texts, path, (text, has_markers)) =
+            (self.texts(current), self.path.as_str(), &by_lines);
+        let fault = |text: &str| Format::Yaml.parse(path, text).err();
+        let new_fault = fault(text).filter(|_| texts.iter().all(|text| fault(text).is_none()));
+        if !has_markers && new_fault.is_none() {
+            return by_lines;
+        }
+        if let Some(by_keys) = manifest::merge_if_independent(Format::Yaml, path, texts) {
+            return (by_keys, false);
+        }
+        if let (Some(fault), false) = (new_fault, has_markers) {
+            verdict
+                .conflicts
+                .push(format!("your edits and the blueprints' do not fit together: {fault}"));
+        }
+        by_lines
+    }
+
+    fn write_merged(
+        &self,
+        (text, has_markers): (String, bool),
+        current: &File,
+        verdict: &mut Verdict,
+    ) -> Outcome {
         verdict.conflicts.extend(has_markers.then(|| OVERLAP.into()));
-        Ok(self.write(if has_markers { Action::Conflict } else { Action::Merge }, current, text))
+        self.write(
+            if verdict.conflicts.is_empty() { Action::Merge } else { Action::Conflict },
+            current,
+            text,
+        )
     }
 
     /// Binary files and links cannot be merged.
@@ -328,8 +370,12 @@ impl Case<'_> {
             Sharing::Keys(format) => self.merge_keys(format, current, false, verdict),
             Sharing::Lines => {
                 let new = if self.policy.gap { &format!("\n{new}") } else { new };
-                let text = lines::append(last, text, new, &mut verdict.claim.entries);
-                Ok(self.write(Action::Merge, current, text))
+                let merged = lines::append(
+                    self.path.as_str(),
+                    [last, text, new],
+                    &mut verdict.claim.entries,
+                );
+                Ok(self.write_merged(merged, current, verdict))
             }
         }
     }
@@ -345,8 +391,10 @@ impl Case<'_> {
         let claimed = std::mem::take(&mut verdict.claim.entries);
         let is_all_ours = is_untouched && claimed.is_empty();
         let (path, workspace) = (self.path.as_str(), self.workspace);
-        let merged =
-            manifest::merge(format, Versions { path, last, current, new, claimed, workspace });
+        let occasion =
+            if self.rules.command.refuses() { Occasion::AddOrRemove } else { Occasion::Update };
+        let versions = Versions { path, last, current, new, claimed, workspace };
+        let merged = manifest::merge(format, versions, occasion);
         // Taking the render whole also brings in its comments and its order.
         if is_all_ours && !merged.as_ref().is_ok_and(|merged| !merged.unneeded.is_empty()) {
             let text = Style::of(current).apply(Style::strip(new).into_owned());
@@ -361,7 +409,8 @@ impl Case<'_> {
                 .notices
                 .push(format!("no blueprint needs {names} any more; remove what you do not use"));
         }
-        Ok(self.write(Action::Merge, file, merged.text))
+        verdict.conflicts.extend(merged.clashes.iter().map(Error::with_help));
+        Ok(self.write_merged((merged.text, false), file, verdict))
     }
 
     fn texts<'a>(&'a self, current: &'a File) -> [&'a str; 3] {

@@ -23,7 +23,8 @@ pub use lineage::{Lineage, Rendered, Renderer};
 use verdicts::{Passage, Survey};
 
 use crate::disk::{self, Found};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::layout::Arrival;
 use crate::plan::{Action, Change, Plan};
 use crate::record::{self, Record};
 use crate::render::Render;
@@ -46,6 +47,12 @@ pub enum Command {
     Update,
     /// Its render is the last one, which knows no file rules.
     Move,
+}
+
+impl Command {
+    fn refuses(self) -> bool {
+        matches!(self, Self::Add | Self::Remove)
+    }
 }
 
 /// A project on disk. One that groundplan has not worked on yet has no record and an empty render.
@@ -174,7 +181,30 @@ impl Draft {
         let leaving: Vec<&TreePath> = pending.filter_map(|change| change.from.as_ref()).collect();
         let places = [old_places, new_places];
         folders::report_left_behind(&mut self.plan, root, &pairs, render, places, &leaving)?;
+        self.check_new_files(root, &render.files.tree, rules.command)?;
         Ok(difference)
+    }
+
+    /// A new file is of no use where the project would not build or commit it.
+    fn check_new_files(&mut self, root: &Path, render: &Tree, command: Command) -> Result<()> {
+        let changes =
+            || self.plan.changes.iter().chain(self.as_rendered.iter().map(|(_, change)| change));
+        let created = changes().filter(|change| change.action == Action::Create);
+        let deleted = changes().filter(|change| change.action == Action::Delete);
+        let moved = changes().filter_map(|change| change.from.as_ref());
+        let deleted =
+            deleted.map(|change| &change.path).chain(moved).map(TreePath::as_str).collect();
+        let created = created.map(|change| &change.path).collect();
+        let obstacles = Arrival { root, created, deleted, render }.obstacles()?;
+        self.plan.notices.extend(obstacles.notices);
+        if command.refuses() {
+            return Error::all(obstacles.faults.into_iter().map(|(_, fault)| fault));
+        }
+        obstacles
+            .faults
+            .into_iter()
+            .for_each(|(path, fault)| self.plan.conflict(path, fault.with_help()));
+        Ok(())
     }
 
     fn report_missed(&mut self, place: &TreePath, is_asked_for: bool) {
@@ -254,6 +284,7 @@ fn record_sharing(claims: &mut Claims, render: &Render) {
     let unshared = claims.values_mut().filter(|claim| claim.owner != Owner::Shared);
     unshared.for_each(|claim| claim.sharing = None);
     for (path, sharing) in render.shared_paths() {
-        claims.entry(path.clone()).or_default().sharing = Some(sharing);
+        let claim = claims.entry(path.clone()).or_default();
+        claim.sharing = claim.sharing_under(Some(sharing));
     }
 }

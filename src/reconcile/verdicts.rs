@@ -128,10 +128,7 @@ impl<'a> Survey<'a> {
             file.from.clone_from(&file.to);
             found = vacated.read(root, &file.to)?;
         }
-        let workspace = &match file.to.below(root).parent() {
-            Some(folder) if file.to.file_name() == "Cargo.toml" => layout::workspace_of(folder)?,
-            _ => serde_json::Value::Null,
-        };
+        let workspace = &layout::workspace_of(&file.to.below(root))?;
         let heirs = pairs.heirs.get(file.path).into_iter().flatten();
         let branches = self.lineage.branches.iter().map(|tree| tree.get(file.path)?.text());
         let case = Case {

@@ -8,7 +8,7 @@ use crate::blueprint::OnConflict;
 use crate::catalogue::Entry;
 use crate::error::{Error, Result};
 use crate::lines;
-use crate::manifest::{self, Format};
+use crate::manifest::{self, Format, Occasion};
 use crate::tree::archive::Sharing;
 use crate::tree::{self, Content, File, Tree, TreePath};
 
@@ -51,9 +51,9 @@ pub fn combine(layers: Vec<Layer>) -> Result<Render> {
             if entry.source.is_some() {
                 render.from_sources.push(path.clone());
             }
-            let sharing =
-                sharing(&path, rule).map_err(|error| error.at(entry.document.place("files")))?;
+            let sharing = sharing(&path, &file, rule);
             let gap = rule == OnConflict::Append
+                && sharing == Some(Sharing::Lines)
                 && file.text().is_some_and(|text| text.starts_with('\n'));
             if rule != OnConflict::Error {
                 let on_disk = if written.contains_key(&path) { OnConflict::Error } else { rule };
@@ -104,9 +104,12 @@ fn lay_over(
         });
     };
     let text = match sharing {
-        Sharing::Lines => lines::append("", current, new, &mut BTreeSet::new()),
+        Sharing::Lines => lines::append(path.as_str(), ["", current, new], &mut BTreeSet::new()).0,
         Sharing::Keys(format) => {
-            let merged = manifest::combine(format, path.as_str(), current, new)?;
+            let occasion =
+                if rule == OnConflict::Override { Occasion::Override } else { Occasion::Combine };
+            let merged =
+                manifest::merge_texts(format, path.as_str(), ["", current, new], occasion)?;
             notices.extend(merged.notices.iter().map(|notice| format!("{path}: {notice}")));
             merged.text
         }
@@ -114,20 +117,28 @@ fn lay_over(
     Ok(Some(File { executable: earlier.executable || later.executable, ..File::plain(text) }))
 }
 
-fn sharing(path: &TreePath, rule: OnConflict) -> Result<Option<Sharing>> {
-    let is_yaml = || [".yml", ".yaml"].iter().any(|suffix| path.as_str().ends_with(suffix));
+fn sharing(path: &TreePath, file: &File, rule: OnConflict) -> Option<Sharing> {
+    let format = Format::of(path.as_str());
     match rule {
-        OnConflict::Error | OnConflict::Skip | OnConflict::Overwrite => Ok(None),
-        OnConflict::Append => Ok(Some(Sharing::Lines)),
-        OnConflict::MergeJson => Ok(Some(Sharing::Keys(Format::Json))),
-        OnConflict::Merge if is_yaml() => {
-            Err(Error::new(format!("`{path}` is YAML, which `onConflict: merge` cannot merge"))
-                .help("give the blueprint a file of its own"))
+        OnConflict::Error | OnConflict::Skip | OnConflict::Overwrite => None,
+        // Appended as text, a second `services:` would hide the first.
+        OnConflict::Append if format == Some(Format::Yaml) && has_top_level_keys(file) => {
+            Some(Sharing::Keys(Format::Yaml))
         }
-        OnConflict::Merge => {
-            Ok(Some(Format::of(path.as_str()).map_or(Sharing::Lines, Sharing::Keys)))
+        OnConflict::Append => Some(Sharing::Lines),
+        OnConflict::MergeJson => Some(Sharing::Keys(Format::Json)),
+        OnConflict::Merge | OnConflict::Override => {
+            Some(format.map_or(Sharing::Lines, Sharing::Keys))
         }
     }
+}
+
+/// False for YAML that is indented to continue another file, or that opens a document of its own.
+fn has_top_level_keys(file: &File) -> bool {
+    let text = file.text().unwrap_or_default();
+    let first = text.lines().find(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
+    first.is_some_and(|line| !line.starts_with([' ', '-']))
+        && Format::Yaml.parse("", text).is_ok_and(|data| data.is_object())
 }
 
 fn clash(path: &TreePath, earlier: &Entry, later: &Entry) -> Error {

@@ -68,18 +68,25 @@ pub fn render<'a>(
     // Overlays learn the layout from the base's files, as they would from a project on disk. It is
     // nearly always the usual one, so they do not wait for the base but start again if it is not.
     let rendered: Result<Layers> = render_with(&selection.entries, &usual);
-    let Some(base) = selection.base() else { return rendered };
-    let layout_of = |rendered: &Layers| {
-        let files = rendered.layers[0].files.iter().map(|(path, file, _)| (path.as_str(), file));
-        Layout::read(
-            Files::Rendered(&files.collect()),
-            &selection.stack,
-            answers::project_name(values),
-        )
+    let bases = selection.bases();
+    if bases.is_empty() {
+        return rendered;
+    }
+    let read = |files: BTreeMap<&str, &File>| {
+        Layout::read(Files::Rendered(&files), &selection.stack, answers::project_name(values))
+    };
+    let layout_of = |rendered: &Layers| match bases.len() {
+        1 => read(
+            rendered.layers[0].files.iter().map(|(path, file, _)| (path.as_str(), file)).collect(),
+        ),
+        _ => {
+            let Render { tree, .. } = combine(render_with(&bases, &usual)?.layers)?;
+            read(tree.iter().map(|(path, file)| (path.as_str(), file)).collect())
+        }
     };
     let layout = match &rendered {
         Ok(rendered) => layout_of(rendered)?,
-        Err(_) => layout_of(&render_with(&[base], &usual)?)?,
+        Err(_) => layout_of(&render_with(&bases, &usual)?)?,
     };
     if layout == usual {
         return rendered;

@@ -1,6 +1,6 @@
 //! The blueprints of a new project, from its flags and, at a terminal, from questions.
 
-use super::{Selection, Tie, resolve};
+use super::{Selection, Tie, resolve_change, stacks_of};
 use crate::blueprint::{Blueprint, Kind};
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, ErrorKind, Result};
@@ -91,7 +91,8 @@ fn on_base<'a>(
     request: &Request,
     tie: Tie,
 ) -> Result<Selection<'a>> {
-    let stack = request.stack.as_deref().or(base.own_stack()).unwrap_or(DEFAULT_STACK);
+    let stack =
+        request.stack.as_deref().or(stacks_of(catalogue, base).pop()).unwrap_or(DEFAULT_STACK);
     let mut ids = vec![base.id.clone()];
     ids.extend(request.architecture.clone());
     if request.architecture.is_some()
@@ -105,7 +106,7 @@ fn on_base<'a>(
         }
     }
     ids.extend_from_slice(&request.with);
-    resolve(catalogue, stack, &ids, tie)
+    resolve_change(catalogue, stack, &[], &ids, tie)
 }
 
 /// Asks for the base, unless the request has a base or a stack. Returns the stack.
@@ -155,10 +156,9 @@ fn further_features<'a>(catalogue: &'a Catalogue, request: &Request) -> Vec<&'a 
         let with_it = select(catalogue, &with(feature.id.clone()), Tie::First);
         !so_far.contains(&feature.id)
             && with_it.is_ok_and(|all| !all.entries.iter().any(passed_over))
-            && !catalogue
-                .usable()
-                .filter(passed_over)
-                .any(|other| other.requires.contains(&feature.id))
+            && !catalogue.usable().filter(passed_over).any(|other| {
+                other.requires.iter().chain(&other.recommends).any(|id| *id == feature.id)
+            })
     });
     features
 }

@@ -1,7 +1,9 @@
 //! Step 2: from the blueprints that were asked for to all that are needed, in order.
 
+mod bases;
 mod choose;
 
+pub use bases::stacks_of;
 pub use choose::{Request, accept_cautions, ask_stack, for_new_project};
 
 use crate::blueprint::Kind;
@@ -13,7 +15,7 @@ use crate::prompter::Prompter;
 pub struct Selection<'a> {
     pub stack: String,
     pub entries: Vec<&'a Entry>,
-    /// The features that are here only because another blueprint requires them, by id.
+    /// The features that are here only because another blueprint requires or recommends them, by id.
     pub implied: Vec<String>,
 }
 
@@ -26,13 +28,15 @@ impl<'a> Selection<'a> {
         self.entries.iter().any(|entry| entry.id == id)
     }
 
-    /// Counts `implied` as implied too, and drops those of them that nothing requires any more.
+    /// Counts `implied` as implied too, and drops those of them that nothing wants any more.
     pub fn let_go_unneeded<'i>(&mut self, implied: impl Iterator<Item = &'i String>) {
         self.implied.extend(implied.cloned());
         // Backwards, since a requirement stands before what requires it.
         for index in (0..self.entries.len()).rev() {
             let entry = self.entries.remove(index);
-            if !self.implied.contains(&entry.id) || first_unmet(&self.entries).is_some() {
+            let is_wanted = first_unmet(&self.entries).is_some()
+                || self.entries.iter().any(|other| other.recommends.contains(&entry.id));
+            if !self.implied.contains(&entry.id) || is_wanted {
                 self.entries.insert(index, entry);
             }
         }
@@ -40,8 +44,13 @@ impl<'a> Selection<'a> {
         self.implied.sort();
     }
 
+    /// The base that was chosen. Any others are those that it builds on.
     pub fn base(&self) -> Option<&'a Entry> {
-        self.entries.iter().copied().find(|entry| entry.kind == Kind::Base)
+        self.bases().pop()
+    }
+
+    pub fn bases(&self) -> Vec<&'a Entry> {
+        self.entries.iter().copied().filter(|entry| entry.kind == Kind::Base).collect()
     }
 
     pub fn capabilities(&self) -> Vec<&'a str> {
@@ -68,9 +77,22 @@ impl<'p> From<Option<&'p dyn Prompter>> for Tie<'p> {
     }
 }
 
+/// The blueprints of a project that has `ids` already.
 pub fn resolve<'a>(
     catalogue: &'a Catalogue,
     stack: &str,
+    ids: &[String],
+    tie: Tie,
+) -> Result<Selection<'a>> {
+    resolve_change(catalogue, stack, ids, ids, tie)
+}
+
+/// The blueprints of a project that had `before` and is to have `ids`. Those that are new to it
+/// bring what they recommend.
+pub fn resolve_change<'a>(
+    catalogue: &'a Catalogue,
+    stack: &str,
+    before: &[String],
     ids: &[String],
     tie: Tie,
 ) -> Result<Selection<'a>> {
@@ -81,10 +103,15 @@ pub fn resolve<'a>(
             entries.push(entry);
         }
     }
-    Error::all(entries.iter().filter_map(|entry| unserved(entry, stack)))?;
+    Error::all(entries.iter().filter_map(|entry| unserved(catalogue, entry, stack)))?;
     let asked_for = entries.len();
-    while let Some((needy, need)) = first_unmet(&entries) {
-        entries.push(provider(catalogue, stack, needy, need, tie)?);
+    loop {
+        let next = match first_unmet(&entries) {
+            Some((needy, need)) => Some(provider(catalogue, stack, needy, need, tie)?),
+            None => first_recommended(catalogue, stack, before, &entries)?,
+        };
+        let Some(next) = next else { break };
+        entries.push(next);
     }
     let features = entries[asked_for..].iter().filter(|entry| entry.kind == Kind::Feature);
     let mut implied: Vec<String> = features.map(|entry| entry.id.clone()).collect();
@@ -102,10 +129,40 @@ pub fn first_unmet<'a>(entries: &[&'a Entry]) -> Option<(&'a Entry, &'a str)> {
     needs.into_iter().find(|(_, need)| !entries.iter().any(|entry| entry.offers(need)))
 }
 
-fn unserved(entry: &Entry, stack: &str) -> Option<Error> {
-    (!entry.serves(stack)).then(|| {
+/// The first recommended blueprint that is missing, fits, and was not removed by the user.
+fn first_recommended<'a>(
+    catalogue: &'a Catalogue,
+    stack: &str,
+    before: &[String],
+    entries: &[&'a Entry],
+) -> Result<Option<&'a Entry>> {
+    let (old, new): (Vec<&Entry>, Vec<&Entry>) =
+        entries.iter().partition(|entry| before.contains(&entry.id));
+    for (entry, id) in
+        new.iter().flat_map(|entry| entry.recommends.iter().map(move |id| (entry, id)))
+    {
+        let was_removed = old.iter().any(|other| other.recommends.contains(id));
+        if was_removed || entries.iter().any(|other| other.id == *id) {
+            continue;
+        }
+        let candidate =
+            catalogue.get(id).map_err(|error| error.at(entry.document.place("recommends")))?;
+        let shuns =
+            |one: &Entry, other: &Entry| one.conflicts.iter().any(|name| other.offers(name));
+        let has_rival =
+            entries.iter().any(|other| shuns(other, candidate) || shuns(candidate, other));
+        if candidate.serves(stack) && !has_rival {
+            return Ok(Some(candidate));
+        }
+    }
+    Ok(None)
+}
+
+fn unserved(catalogue: &Catalogue, entry: &Entry, stack: &str) -> Option<Error> {
+    let served = stacks_of(catalogue, entry);
+    (!served.is_empty() && !served.contains(&stack)).then(|| {
         Error::new(format!("`{}` does not serve the stack `{stack}`", entry.id))
-            .help(format!("it serves {}", listed(entry.served_stacks())))
+            .help(format!("it serves {}", listed(served)))
     })
 }
 
@@ -120,15 +177,16 @@ fn provider<'a>(
         Some(entry) => vec![entry],
         None => catalogue.usable().filter(|entry| entry.offers(need)).collect(),
     };
-    let (bases, overlays): (Vec<&Entry>, Vec<&Entry>) = offering
+    // Only a base brings another base along.
+    let (bases, providers): (Vec<&Entry>, Vec<&Entry>) = offering
         .into_iter()
-        .filter(|entry| entry.serves(stack))
-        .partition(|entry| entry.kind == Kind::Base);
+        .filter(|entry| unserved(catalogue, entry, stack).is_none())
+        .partition(|entry| entry.kind == Kind::Base && needy.kind != Kind::Base);
     let ids = |entries: &[&Entry]| listed(entries.iter().map(|entry| &entry.id));
     let unmet = |why: String| {
         needy.fault("requires", format!("`{}` requires `{need}`, which {why}", needy.id))
     };
-    match (overlays.as_slice(), tie) {
+    match (providers.as_slice(), tie) {
         ([only], _) | ([only, ..], Tie::First) => Ok(only),
         ([], _) if bases.is_empty() => {
             catalogue.all()?;
@@ -175,14 +233,17 @@ fn place<'a>(
             place(provider, all, path, ordered)?;
         }
     }
+    for recommended in all.iter().filter(|other| entry.recommends.contains(&other.id)) {
+        // One that in turn requires this blueprint cannot go first, and finds its place later.
+        let _ = place(recommended, all, &mut path.clone(), ordered);
+    }
     path.pop();
     ordered.push(entry);
     Ok(())
 }
 
 fn check_fit(selection: &Selection) -> Result<()> {
-    let mut errors = Vec::new();
-    let base = selection.base();
+    let mut errors = bases::faults(selection);
     for entry in &selection.entries {
         for name in &entry.conflicts {
             let rivals = selection.entries.iter().filter(|o| o.id != entry.id && o.offers(name));
@@ -191,29 +252,6 @@ fn check_fit(selection: &Selection) -> Result<()> {
                 entry.fault("conflicts", message).help("leave out or remove one of the two")
             }));
         }
-        let Some(base) = base else { continue };
-        if entry.kind == Kind::Base && entry.id != base.id {
-            let message = format!("`{}` and `{}` are both bases", base.id, entry.id);
-            errors.push(Error::new(message).help("a project has one base, chosen with `--base`"));
-        }
-        if entry.kind == Kind::Architecture && !supports(base, entry, &selection.entries) {
-            let message = format!("the base `{}` does not support `{}`", base.id, entry.id);
-            let help = format!("it supports {}", listed(&base.supports_architectures));
-            errors.push(base.fault("supportsArchitectures", message).help(help));
-        }
     }
     Error::all(errors)
-}
-
-/// A base that supports an architecture also supports those that it is built on.
-fn supports(base: &Entry, architecture: &Entry, all: &[&Entry]) -> bool {
-    let builds_on_it = |other: &&Entry| {
-        other.kind == Kind::Architecture
-            && other.id != architecture.id
-            && other.requires.iter().any(|need| architecture.offers(need))
-            && base.supports_architectures.contains(&other.id)
-    };
-    base.supports_architectures.is_empty()
-        || base.supports_architectures.contains(&architecture.id)
-        || all.iter().any(builds_on_it)
 }

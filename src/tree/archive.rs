@@ -69,10 +69,23 @@ pub enum Sharing {
     Keys(Format),
 }
 
-const SHARINGS: [(&str, Sharing); 3] = [
+impl Claim {
+    /// YAML that went into the user's file as text has claims on lines, so it cannot turn to keys.
+    pub fn sharing_under(&self, rule: Option<Sharing>) -> Option<Sharing> {
+        match (self.owner, self.sharing, rule) {
+            (Owner::Shared, Some(Sharing::Lines), Some(Sharing::Keys(Format::Yaml))) => {
+                self.sharing
+            }
+            _ => rule.or(self.sharing),
+        }
+    }
+}
+
+const SHARINGS: [(&str, Sharing); 4] = [
     ("lines", Sharing::Lines),
     ("json", Sharing::Keys(Format::Json)),
     ("toml", Sharing::Keys(Format::Toml)),
+    ("yaml", Sharing::Keys(Format::Yaml)),
 ];
 
 pub type Claims = BTreeMap<TreePath, Claim>;

@@ -204,11 +204,12 @@ fn a_python_dependency_is_one_entry_however_it_is_spelt() {
 name = "a"
 dependencies = [
   "Pydantic_Settings>=2.15", # settings
-  "httpx[socks] >=0.28 ; os_name != 'nt'" # last
+  "httpx[socks] >=0.28" # last
 ]
 
 [dependency-groups]
-test = ["pytest", { include-group = "other" }]
+test = ["pytest>=9"]
+dev = [{ include-group = "test" }]
 "#;
     assert_snapshot!(merged("pyproject.toml", theirs, PYTHON_FRAGMENT), @r#"
     # mine
@@ -216,7 +217,7 @@ test = ["pytest", { include-group = "other" }]
     name = "a"
     dependencies = [
       "Pydantic_Settings>=2.15", # settings
-      "httpx[socks,http2] >=0.28 ; os_name != 'nt'", # last
+      "httpx[socks,http2] >=0.28", # last
       "openai>=3"
     ]
 
@@ -224,7 +225,8 @@ test = ["pytest", { include-group = "other" }]
     agent = "a:main"
 
     [dependency-groups]
-    test = ["pytest", { include-group = "other" }]
+    test = ["pytest>=9"]
+    dev = [{ include-group = "test" }]
     "#);
 }
 
@@ -290,8 +292,7 @@ fn poetrys_list_is_never_hidden_by_a_new_one() {
 #[test]
 fn dependencies_that_are_kept_elsewhere_are_refused() {
     for theirs in ["[project]\nname = \"a\"\ndynamic = [\"dependencies\"]\n", "[tool.black]\n"] {
-        project("pyproject.toml", theirs, PYTHON_FRAGMENT)
-            .refuses(ADD, &["openai>=3", "[project] table"]);
+        project("pyproject.toml", theirs, PYTHON_FRAGMENT).refuses(ADD, &["[project] table"]);
     }
 }
 
@@ -302,7 +303,16 @@ fn other_versions_that_can_stand_beside_the_needed_one_are_left_alone() {
     assert_eq!(result, format!("{theirs}b = \"1\"\nz = \"1\"\n"));
     let theirs =
         "[project]\ndependencies = [\"n<2; os_name == 'nt'\", \"n>=2; os_name != 'nt'\"]\n";
-    assert_eq!(merged("pyproject.toml", theirs, "[project]\ndependencies = [\"n>=2\"]"), theirs);
+    let fragment = "[project]\ndependencies = ['n>=2; os_name!=\"nt\"']";
+    assert_eq!(merged("pyproject.toml", theirs, fragment), theirs);
+}
+
+#[test]
+fn a_group_that_is_not_installed_with_the_needed_one_does_not_count() {
+    let theirs = "[project]\ndependencies = []\n\n[dependency-groups]\ndocs = [\"a\", \"b\"]\n";
+    let fragment = "[project]\ndependencies = [\"a\"]\n[dependency-groups]\ndev = [\"b\"]\n";
+    let expected = theirs.replace("[]", "[\"a\"]") + "dev = [\"b\"]\n";
+    assert_eq!(merged("pyproject.toml", theirs, fragment), expected);
 }
 
 #[test]

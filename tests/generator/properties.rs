@@ -161,9 +161,15 @@ fn a_merged_manifest_parses_and_keeps_every_entry_and_comment_of_the_users() {
         let (mut current, mut claimed) = (theirs.clone(), Default::default());
         // The overlay is added, updated and removed.
         for (last, new) in [("", &*first), (&first, &second), (&second, "")] {
-            let versions =
-                Versions { path, last, current: &current, new, claimed, workspace: &Value::Null };
-            let merged = manifest::merge(format, versions).unwrap();
+            let versions = Versions {
+                path,
+                last,
+                current: &current,
+                new,
+                claimed,
+                workspace: &Default::default(),
+            };
+            let merged = manifest::merge(format, versions, manifest::Occasion::Update).unwrap();
             let story = format!(
                 "seed {seed}\n{theirs}\n--- last\n{last}\n--- new\n{new}\n--- from\n{current}\n--- gave\n{}",
                 merged.text

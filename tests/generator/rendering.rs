@@ -199,7 +199,7 @@ fn paths_that_are_one_file_elsewhere_are_refused() {
 #[test]
 fn two_blueprints_share_a_path_only_by_the_later_ones_rule() {
     let results =
-        [("skip", "# app\n"), ("overwrite", "more\n# app\n"), ("append", "# app\nmore\n")];
+        [("skip", "# app\n"), ("overwrite", "more\n# app\n"), ("append", "# app\nmore\n# app\n")];
     for (rule, expected) in results {
         let sandbox = Sandbox::new();
         sandbox.feature("more", "", &[("README.md", "more\n# app\n")]);
