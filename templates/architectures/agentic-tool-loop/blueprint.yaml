@@ -4,8 +4,8 @@ name: Agentic tool loop
 description: One agent that calls tools in a loop, under a hard token ceiling
 tags: [agents, llm]
 stacks: [rust, python, typescript, node]
-requires: [boundaries]
-provides: [agent-loop]
+recommends: [boundaries]
+provides: [agent-loop, agent-tracing, loop-budget-caps, sandbox-seam, tool-registry]
 
 variables:
   - name: provider

@@ -4,7 +4,8 @@ name: Multi-agent team
 description: A lead that plans, workers with separate contexts, and one token budget
 tags: [agents, llm]
 stacks: [rust, python, typescript, node]
-requires: [agentic-tool-loop, boundaries]
+requires: [agentic-tool-loop]
+recommends: [boundaries]
 provides: [agent-team]
 caution: >-
   A team costs several times the tokens of one agent. It pays off when subtasks need separate contexts. Below about

@@ -4,7 +4,7 @@ name: Boundary checks
 description: Tests that fail when code crosses a line of the agent architecture
 tags: [agents, architecture, testing]
 stacks: [rust, python, typescript, node]
-provides: [boundary-checks]
+provides: [boundary-checks, boundary-enforcement]
 
 files:
   - { from: "files/**" }

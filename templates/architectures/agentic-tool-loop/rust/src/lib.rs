@@ -1,3 +1,0 @@
-
-pub mod agent;
-pub mod agent_cli;
