@@ -3,9 +3,11 @@
 
 mod add_and_remove;
 mod answers;
+mod appending;
 mod authoring;
 mod branches;
 mod built_in;
+mod existing;
 mod hooks;
 mod imports;
 mod limits;
@@ -23,3 +25,5 @@ mod sources;
 mod stored;
 mod terminal;
 mod update;
+mod versions;
+mod yaml;

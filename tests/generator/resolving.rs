@@ -107,3 +107,53 @@ fn an_architecture_brings_the_kit_unless_told_not_to() {
     assert!(has_kit("new app --arch multi-agent"));
     assert!(!has_kit("new app --arch multi-agent --no-kit"));
 }
+
+#[test]
+fn a_base_builds_on_a_base() {
+    let sandbox = Sandbox::new();
+    let yaml = "kind: base\nrequires: [python]\nfiles: [{ from: files, onConflict: override }]";
+    let manifest = "[project]\nname = \"house-{{ project.name }}\"\nrequires-python = \">=3.13\"\n";
+    sandbox.write("bp/house/blueprint.yaml", format!("id: house\n{yaml}"));
+    sandbox.write("bp/house/files/pyproject.toml", manifest);
+    sandbox.feature("named", "", &[("name", "{{ project.name }} on {{ stack }}")]);
+    let new = "new app --from bp --base house --no-git --with named";
+    assert_eq!(blueprints(&sandbox, new), json!(["python", "house", "named"]));
+    sandbox.refuses(&format!("{new},python-fastapi"), &["both bases"]);
+    sandbox.ok(new);
+    assert_eq!(sandbox.read("app/name"), "house-app on python");
+    assert!(sandbox.read("app/pyproject.toml").contains("requires-python = \">=3.13\""));
+    sandbox.ok("-C app add agentic-tool-loop");
+    sandbox.ok("-C app update --check");
+}
+
+#[test]
+fn what_is_recommended_comes_along_but_may_be_removed() {
+    let sandbox = with_features(&[
+        ("api", "recommends: [lint, picky]"),
+        ("team", "requires: [api]\nrecommends: [lint]"),
+        ("lint", ""),
+        ("picky", "stacks: [go]"),
+    ]);
+    assert_eq!(blueprints(&sandbox, &new_app("--with api")), json!(["plain", "lint", "api"]));
+    sandbox.new_app("--with api");
+    sandbox.ok("-C app update --check");
+    assert_eq!(blueprints(&sandbox, "-C app remove api"), json!(["plain"]));
+    sandbox.ok("-C app remove lint");
+    sandbox.ok("-C app update --check");
+    assert_eq!(blueprints(&sandbox, "-C app add team"), json!(["plain", "api", "team"]));
+}
+
+#[test]
+fn a_recommended_feature_may_require_what_recommends_it() {
+    let sandbox = with_features(&[("api", "recommends: [lint]"), ("lint", "requires: [api]")]);
+    assert_eq!(blueprints(&sandbox, &new_app("--with api")), json!(["plain", "api", "lint"]));
+}
+
+#[test]
+fn the_tool_loop_meets_the_needs_of_overlays_for_opengroundplan_core() {
+    let needs =
+        "tool-registry, loop-budget-caps, agent-tracing, sandbox-seam, boundary-enforcement";
+    let sandbox = with_features(&[("more", &format!("requires: [{needs}]"))]);
+    let found = blueprints(&sandbox, "new app --from bp --with more");
+    assert_eq!(found, json!(["rust", "boundaries", "agentic-tool-loop", "more"]));
+}
