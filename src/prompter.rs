@@ -9,7 +9,7 @@ pub struct Offer<'a> {
     pub is_default: bool,
 }
 
-pub trait Prompter {
+pub trait Prompter: Sync {
     /// Shows text that goes with the next question.
     fn explain(&self, text: &str);
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::catalogue::Entry;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git;
 use crate::template::{self, Context, condition};
 use crate::tree::{Tree, TreePath};
@@ -16,6 +16,8 @@ pub struct Invocation {
     pub blueprint: String,
     pub words: Vec<String>,
     pub optional: bool,
+    /// For a migration, what the record calls it.
+    pub migration: Option<String>,
 }
 
 /// The `postApply` commands of a blueprint whose conditions hold.
@@ -62,16 +64,31 @@ impl Invocation {
     pub fn new(entry: &Entry, line: &str, context: &Context) -> Result<Self> {
         let render = |word: &String| entry.engine().field(word, context).map(Into::into);
         let words = split(line)?.iter().map(render).collect::<Result<_>>()?;
-        Ok(Self { blueprint: entry.id.clone(), words, optional: false })
+        Ok(Self { blueprint: entry.id.clone(), words, optional: false, migration: None })
     }
 
     /// What it prints goes to standard error, since it is not groundplan's result.
     pub fn run(&self, folder: &Path) -> Result<()> {
+        self.run_printing_to(folder, std::io::stderr().into(), Stdio::inherit())
+    }
+
+    /// Adds what it prints to `log`.
+    pub fn run_logged(&self, folder: &Path, log: &mut String) -> Result<()> {
+        let file = tempfile::NamedTempFile::new().doing("write to", &std::env::temp_dir())?;
+        let stream = || file.as_file().try_clone().map(Stdio::from).doing("open", file.path());
+        let result = self.run_printing_to(folder, stream()?, stream()?);
+        let printed = std::fs::read(&file).unwrap_or_default();
+        log.extend(String::from_utf8_lossy(&printed).lines().flat_map(|line| [line, "\n"]));
+        result
+    }
+
+    fn run_printing_to(&self, folder: &Path, stdout: Stdio, stderr: Stdio) -> Result<()> {
         let status = Command::new(&self.words[0])
             .args(&self.words[1..])
             .current_dir(folder)
             .stdin(Stdio::null())
-            .stdout(std::io::stderr())
+            .stdout(stdout)
+            .stderr(stderr)
             .status()
             .map_err(|cause| Error::new(format!("`{self}` did not start: {cause}")))?;
         if status.success() {

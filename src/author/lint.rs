@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::render::rules::{self, Matcher};
 use crate::template::{self, PARTIALS};
-use crate::trust;
 
 /// Returns how many blueprints were read, and their problems.
 pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
@@ -115,11 +114,12 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     }
     for (index, hook) in entry.post_apply.iter().enumerate() {
         conditions.push((format!("postApply.{index}.when"), &hook.when));
-        let field = format!("postApply.{index}.run");
-        match trust::split(&hook.run) {
-            Ok(words) => fields.extend(words.into_iter().map(|word| (field.clone(), word))),
-            Err(error) => usage.errors.push(error.at(entry.document.place(&field))),
-        }
+        usage.command(&format!("postApply.{index}.run"), &hook.run, &[]);
+    }
+    for (index, migration) in entry.migrations.iter().enumerate() {
+        conditions.push((format!("migrations.{index}.when"), &migration.when));
+        let bound = [crate::blueprint::BLUEPRINT_FOLDER.to_owned()];
+        usage.command(&format!("migrations.{index}.run"), &migration.run, &bound);
     }
     conditions
         .extend((0..).zip(&entry.reserved).map(|(i, r)| (format!("reserved.{i}.when"), &r.when)));

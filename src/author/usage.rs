@@ -80,6 +80,15 @@ impl<'a> Usage<'a> {
         self.nested(origin, source, bound, &mut Vec::new());
     }
 
+    pub fn command(&mut self, field: &str, line: &str, bound: &[String]) {
+        match crate::trust::split(line) {
+            Ok(words) => {
+                words.iter().for_each(|word| self.template(Origin::Field(field), word, bound))
+            }
+            Err(error) => self.errors.push(error.at(self.entry.document.place(field))),
+        }
+    }
+
     pub fn condition(&mut self, field: &str, when: &str) {
         let origin = Origin::Field(field);
         match condition::names_read(when) {

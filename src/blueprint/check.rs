@@ -63,6 +63,14 @@ pub fn faults(blueprint: &Blueprint, unknown_fields: &[String]) -> Vec<Error> {
             fault(&format!("files.{index}.once"), message);
         }
     }
+    let mut ids = HashSet::new();
+    for (index, migration) in blueprint.migrations.iter().enumerate() {
+        if !is_file_name(&migration.id) || !ids.insert(&migration.id) {
+            let message =
+                "a migration needs an id of its own, of letters, digits, `-`, `_` and `.`";
+            fault(&format!("migrations.{index}.id"), message);
+        }
+    }
     let mut names = HashSet::new();
     for (index, case) in blueprint.tests.iter().enumerate() {
         if !is_file_name(&case.name) || !names.insert(case.name.to_lowercase()) {

@@ -20,6 +20,9 @@ pub const NAME_VARIABLE: &str = "solutionName";
 /// Names that every template sees and no variable may take.
 pub const GIVEN_NAMES: [&str; 3] = ["stack", "capabilities", "project"];
 
+/// The name by which a migration's command knows its blueprint's folder.
+pub const BLUEPRINT_FOLDER: &str = "blueprintDir";
+
 /// A base or an overlay.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -73,6 +76,9 @@ pub struct Blueprint {
     /// Commands that run once, after it is first applied, if the user trusts them.
     #[serde(default)]
     pub post_apply: Vec<Hook>,
+    /// Commands that `update` runs once in a project that was made before they were added.
+    #[serde(default)]
+    pub migrations: Vec<Migration>,
     /// Templates of the lines to show once it is applied. Empty ones are left out.
     #[serde(default)]
     pub next_steps: Vec<String>,
@@ -128,6 +134,18 @@ pub struct FileRule {
     /// The name of that item.
     #[serde(rename = "as")]
     pub item: Option<String>,
+}
+
+/// A step that brings older projects up to date, where rendering files cannot.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Migration {
+    /// Projects remember it by this, so it must never change.
+    pub id: String,
+    /// Split by POSIX quoting and run with no shell. `blueprintDir` is the blueprint's folder.
+    pub run: String,
+    /// If this does not hold, it counts as done without running.
+    pub when: Option<String>,
 }
 
 /// A file or folder that has moved within the project.

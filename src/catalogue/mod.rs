@@ -9,6 +9,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::OnceLock;
 
+pub use git::url::without_secret;
 use rayon::prelude::*;
 pub use source::{Location, Source};
 pub use store::{Folder, SNAPSHOTS, Store};

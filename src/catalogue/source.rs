@@ -69,15 +69,12 @@ impl Location {
         }
     }
 
-    /// The same repository at another ref. `None` for a folder that is not the top of one.
-    pub fn at(&self, reference: &str) -> Option<Self> {
-        let url = match self {
-            Self::Folder(folder) => {
-                folder.join(".git").exists().then(|| folder.to_string_lossy())?
-            }
-            Self::Git { url, .. } => url.into(),
-        };
-        Some(Self::Git { url: url.into_owned(), reference: Some(reference.to_owned()) })
+    /// Whether it can take a `#REF`, as a folder can that is the top of a repository.
+    pub fn has_refs(&self) -> bool {
+        match self {
+            Self::Folder(folder) => folder.join(".git").exists(),
+            Self::Git { .. } => true,
+        }
     }
 
     fn remote(&self) -> Remote {
@@ -102,9 +99,7 @@ impl Location {
                 head if is_copier_template(&head.folder) => Ok(newest_release()?.or(Some(head))),
                 head => Ok(Some(head)),
             },
-            Self::Folder(top) if is_copier_template(top) && top.join(".git").exists() => {
-                newest_release()
-            }
+            Self::Folder(top) if is_copier_template(top) && self.has_refs() => newest_release(),
             Self::Folder(_) => Ok(None),
         }
     }

@@ -83,11 +83,18 @@ Examples:
 Examples:
   groundplan update
   groundplan update --set fanOutCap=8 --dry-run --diff
-  groundplan update --check")]
+  groundplan update --check
+  groundplan update --recursive --to v2.0.0 --trust")]
     Update {
         /// Write nothing, and exit 1 if an update would
         #[arg(long)]
         check: bool,
+        /// Move the git source to this tag, branch, commit or version range
+        #[arg(long, value_name = "REF", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        to: Option<String>,
+        /// Update every project in and below this folder, asking nothing
+        #[arg(long, short)]
+        recursive: bool,
         #[command(flatten)]
         shared: Shared,
     },
@@ -196,7 +203,7 @@ pub struct Shared {
     /// Replace or delete files of yours, keeping a backup
     #[arg(long)]
     pub force: bool,
-    /// Let the blueprints run their postApply commands
+    /// Let the blueprints run their postApply commands and migrations
     #[arg(long)]
     pub trust: bool,
 }

@@ -44,11 +44,13 @@ pub fn show(cli: &Cli, id: &str) -> Result<u8> {
         files.extend(matcher.matches(index, rule).into_iter().flat_map(|(files, _)| files));
     }
     let hooks = entry.post_apply.iter().map(|hook| hook.run.as_str());
+    let migrations = entry.migrations.iter().map(|migration| migration.run.as_str());
     if cli.json {
         let mut result = as_json(&catalogue, entry);
         result["variables"] = json!(entry.variables);
         result["files"] = json!(files);
         result["postApply"] = hooks.collect();
+        result["migrations"] = migrations.collect();
         return output::json(&result).map(|()| DONE);
     }
     let mut text = format!("{STRONG}{id}{STRONG:#} ({})\n", entry.kind);
@@ -70,7 +72,7 @@ pub fn show(cli: &Cli, id: &str) -> Result<u8> {
         ("Files", files.into_iter().collect()),
         (
             "Commands, run only with your trust",
-            hooks.map(|run| run.escape_debug().to_string()).collect(),
+            hooks.chain(migrations).map(|run| run.escape_debug().to_string()).collect(),
         ),
     ];
     for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {

@@ -4,6 +4,7 @@ mod args;
 mod authoring;
 mod catalogue;
 mod diff;
+mod fleet;
 mod outcome;
 mod output;
 mod status;
@@ -52,7 +53,7 @@ fn dispatch(cli: &Cli) -> Result<u8> {
     if let Some(directory) = &cli.directory {
         std::env::set_current_dir(directory).doing("enter", directory)?;
     }
-    let (edit, shared, check) = match &cli.command {
+    let (edit, shared) = match &cli.command {
         Command::New(new) => {
             let request = Request {
                 stack: new.stack.clone(),
@@ -66,10 +67,17 @@ fn dispatch(cli: &Cli) -> Result<u8> {
             return View::new(cli, &new.shared, &options, Some(&started_in)).show(outcome, false);
         }
         Command::Add { words, stack, shared } => {
-            (Edit::Add { words: words.clone(), stack: stack.clone() }, shared, false)
+            (Edit::Add { words: words.clone(), stack: stack.clone() }, shared)
         }
-        Command::Remove { words, shared } => (Edit::Remove { words: words.clone() }, shared, false),
-        Command::Update { check, shared } => (Edit::Update, shared, *check),
+        Command::Remove { words, shared } => (Edit::Remove { words: words.clone() }, shared),
+        Command::Update { check, to, recursive, shared } => {
+            let options = Options { to: to.clone(), ..options(cli, shared, *check)? };
+            let view = View::new(cli, shared, &options, None);
+            return match recursive {
+                true => fleet::run(&view, &options, *check),
+                false => view.show(command::change(&Edit::Update, &options)?, *check),
+            };
+        }
         Command::Diff { name_only } => return diff::run(cli, *name_only),
         Command::Move { old, new, dry_run, diff } => {
             exit_cleanly_on_signals(false);
@@ -85,8 +93,8 @@ fn dispatch(cli: &Cli) -> Result<u8> {
             return output::result(&String::from_utf8_lossy(&script)).map(|()| DONE);
         }
     };
-    let options = options(cli, shared, check)?;
-    View::new(cli, shared, &options, None).show(command::change(&edit, &options)?, check)
+    let options = options(cli, shared, false)?;
+    View::new(cli, shared, &options, None).show(command::change(&edit, &options)?, false)
 }
 
 fn options(cli: &Cli, shared: &Shared, check: bool) -> Result<Options<'static>> {
@@ -95,6 +103,7 @@ fn options(cli: &Cli, shared: &Shared, check: bool) -> Result<Options<'static>> 
     exit_cleanly_on_signals(asks);
     Ok(Options {
         sources: cli.from.clone(),
+        to: None,
         given: Given::new(shared.answers.as_deref(), &shared.set)?,
         force: shared.force,
         trust: shared.trust,

@@ -35,12 +35,7 @@ impl<'a> View<'a> {
     pub fn show(&self, outcome: Outcome, check: bool) -> Result<u8> {
         let plan = &outcome.plan;
         outcome.cautions.iter().for_each(|caution| output::labelled("caution", caution));
-        plan.notices.iter().for_each(|notice| output::note(notice));
-        if let Some(backup) = &outcome.backup {
-            for (path, _) in &plan.saved {
-                output::note(&format!("saved {backup}/files/{path}"));
-            }
-        }
+        outcome.notes().for_each(|note| output::note(&note));
         if self.json {
             output::json(&self.as_json(&outcome))?;
         } else {
@@ -51,13 +46,13 @@ impl<'a> View<'a> {
         }
         outcome.hooks.failure.iter().for_each(output::error);
         plan.conflicts.iter().for_each(|conflict| output::error(&conflict.to_error()));
-        let is_unfinished = outcome.needs_attention() || (check && !plan.changes.is_empty());
+        let is_unfinished = outcome.needs_attention() || (check && outcome.changes_anything());
         // Freeing thousands of files one by one only delays the exit.
         std::mem::forget(outcome);
         Ok(if is_unfinished { UNFINISHED } else { DONE })
     }
 
-    fn as_json(&self, outcome: &Outcome) -> serde_json::Value {
+    pub fn as_json(&self, outcome: &Outcome) -> serde_json::Value {
         let plan = &outcome.plan;
         let changes = plan.visible_changes().map(|change: &Change| match &change.from {
             Some(from) => json!({ "path": change.path, "action": change.verb(), "from": from }),
@@ -74,12 +69,15 @@ impl<'a> View<'a> {
             "blueprints": outcome.record.blueprints,
             "answers": outcome.answers,
             "dryRun": self.dry_run,
-            "changed": !plan.changes.is_empty(),
+            "sources": outcome.sources,
+            "changed": outcome.changes_anything(),
             "changes": changes.collect::<Vec<_>>(),
             "conflicts": reasons.keys().collect::<Vec<_>>(),
             "conflictReasons": reasons,
             "backup": outcome.backup,
             "hooks": outcome.hooks.commands.iter().map(|hook| &hook.words).collect::<Vec<_>>(),
+            "migrations": outcome.hooks.migrations().collect::<Vec<_>>(),
+            "error": outcome.hooks.failure.as_ref().map(ToString::to_string),
             "notices": plan.notices,
             "nextSteps": self.next_steps(outcome),
         });
@@ -127,18 +125,31 @@ impl<'a> View<'a> {
         };
         let what = if count == 0 { "the project's record" } else { &files };
         let conflicts = output::counted(outcome.plan.conflicts.len(), "conflict");
+        let is_unwritten = outcome.plan.changes.is_empty();
+        let has_failed = outcome.hooks.failure.is_some();
+        let migrations = Some(outcome.hooks.migrations().count())
+            .filter(|count| *count > 0 && !has_failed)
+            .map(|count| output::counted(count, "migration"));
+        let (change, run) = if self.dry_run { ("change", "run") } else { ("Changed", "ran") };
+        let done = match &migrations {
+            Some(migrations) if is_unwritten && self.dry_run => format!("run {migrations}"),
+            Some(migrations) if is_unwritten => format!("Ran {migrations}"),
+            Some(migrations) => format!("{change} {what} and {run} {migrations}"),
+            None => format!("{change} {what}"),
+        };
         match (self.started_in, self.dry_run) {
-            _ if outcome.plan.changes.is_empty() && outcome.needs_attention() => {
+            _ if is_unwritten && has_failed => "Not finished.".to_owned(),
+            _ if !outcome.changes_anything() && outcome.needs_attention() => {
                 format!("Nothing changed: {conflicts} to settle.")
             }
-            _ if outcome.plan.changes.is_empty() => "Up to date.".to_owned(),
+            _ if !outcome.changes_anything() => "Up to date.".to_owned(),
             (Some(_), false) => format!("Created {}", made()),
             (Some(_), true) => format!("Would create {}", made()),
-            (None, false) => format!("Changed {what}."),
+            (None, false) => format!("{done}."),
             (None, true) if check => {
-                format!("Out of date: `groundplan update` would change {what}.")
+                format!("Out of date: `groundplan update` would {done}.")
             }
-            (None, true) => format!("Would change {what}."),
+            (None, true) => format!("Would {done}."),
         }
     }
 

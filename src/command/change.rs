@@ -6,6 +6,7 @@ use super::sources::{self, Pins};
 use super::{Inputs, Options, Outcome, merged};
 use crate::answers::Given;
 use crate::catalogue::Catalogue;
+use crate::commit::Project;
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::reconcile::{Command, Existing, Last, Lineage, Renderer, Rules};
@@ -13,7 +14,10 @@ use crate::record::Record;
 use crate::resolve::{self, Selection, Tie};
 
 pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
-    let project = open(edit)?;
+    change_in(open(edit)?, edit, options)
+}
+
+pub(super) fn change_in(project: Project, edit: &Edit, options: &Options) -> Result<Outcome> {
     let root = project.root();
     let recorded = Record::exists_in(root).then(|| Record::read(root)).transpose()?;
     let last = recorded.as_ref().map_or(Ok(Last::default()), |_| Last::read(root))?;
@@ -35,7 +39,10 @@ pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
     };
 
     let pins = if matches!(edit, Edit::Update) { Pins::Move } else { Pins::Keep };
-    let catalogue = sources::catalogue(&options.sources, &record, root, pins)?;
+    let catalogue = match &options.to {
+        Some(reference) => sources::catalogue_at(reference, &options.sources, &record, root)?,
+        None => sources::catalogue(&options.sources, &record, root, pins)?,
+    };
     let (mut ids, mut given) = (record.blueprints.clone(), options.given.clone());
     let mut notices = project.notices.clone();
     if let Edit::Add { words, .. } | Edit::Remove { words } = edit {

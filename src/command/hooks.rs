@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Options;
+use super::{Options, migrations};
 use crate::error::{Error, Result, listed};
 use crate::tree::TreePath;
 use crate::trust::Invocation;
@@ -15,9 +15,15 @@ pub struct Hooks {
     pub read_by_git: Vec<TreePath>,
     /// Why a required command failed.
     pub failure: Option<Error>,
+    /// What ran and what it printed, if there was nobody to announce it to.
+    pub log: String,
 }
 
 impl Hooks {
+    pub fn migrations(&self) -> impl Iterator<Item = &str> {
+        self.commands.iter().filter_map(|command| command.migration.as_deref())
+    }
+
     /// Settles which hooks may run. `--yes` grants nothing: it only takes the prompter away.
     pub(super) fn obtain_trust(
         &mut self,
@@ -56,19 +62,38 @@ impl Hooks {
 
     pub(super) fn run(&mut self, root: &Path, options: &Options, notices: &mut Vec<String>) {
         for (index, hook) in self.commands.iter().enumerate() {
-            if let Some(show) = options.announce {
-                show(&format!("running {hook}"));
-            }
-            match hook.run(root) {
+            let ran = match options.announce {
+                Some(show) => {
+                    show(&format!("running {hook}"));
+                    hook.run(root)
+                }
+                None => {
+                    self.log += &format!("running {hook}\n");
+                    hook.run_logged(root, &mut self.log)
+                }
+            };
+            let record = |key: &String| migrations::record_as_done(root, key);
+            match ran.and_then(|()| hook.migration.iter().try_for_each(record)) {
                 Ok(()) => {}
                 Err(error) if hook.optional => notices.push(format!("optional: {error}")),
                 Err(error) => {
-                    let left = listed(&self.commands[index..]);
-                    let help = format!("the files are in place; mend the cause, then run {left}");
-                    self.failure = Some(error.help(help));
+                    self.failure = Some(stopped_at(&self.commands[index..], error));
                     return;
                 }
             }
         }
     }
+}
+
+/// The next update takes up the migrations that are left. Other commands are the user's to run.
+fn stopped_at(left: &[Invocation], error: Error) -> Error {
+    let (migrations, others): (Vec<_>, Vec<_>) =
+        left.iter().partition(|hook| hook.migration.is_some());
+    let update = (!migrations.is_empty()).then(|| "groundplan update --trust".to_owned());
+    let steps = listed(others.iter().map(ToString::to_string).chain(update));
+    let error = match &left[0].migration {
+        Some(key) => error.context(format!("the migration `{key}`")),
+        None => error,
+    };
+    error.help(format!("the files are in place; mend the cause, then run {steps}"))
 }

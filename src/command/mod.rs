@@ -3,10 +3,12 @@
 mod change;
 mod edit;
 mod edits;
+mod fleet;
 mod hooks;
 mod lineage;
 mod locate;
 mod merged;
+mod migrations;
 mod new;
 mod pipeline;
 mod relocate;
@@ -17,11 +19,12 @@ use std::path::{Path, PathBuf};
 pub use change::change;
 pub use edit::Edit;
 pub use edits::{Edited, edits, edits_here};
+pub use fleet::update_all;
 pub use hooks::Hooks;
 pub use new::new;
 pub use pipeline::{Inputs, Staged};
 pub use relocate::relocate;
-pub use sources::{Pins, catalogue, catalogue_here};
+pub use sources::{Pins, SourceMove, catalogue, catalogue_here};
 
 use crate::answers::{self, Given, Values};
 use crate::layout::Layout;
@@ -35,12 +38,14 @@ use crate::tree::TreePath;
 pub struct Options<'a> {
     /// `--from`, in rising precedence.
     pub sources: Vec<String>,
+    /// `--to`: the ref that the git source moves to.
+    pub to: Option<String>,
     pub given: Given,
     pub force: bool,
     pub trust: bool,
     pub dry_run: bool,
     pub prompter: Option<&'a dyn Prompter>,
-    /// Told of each hook as it starts.
+    /// Told of each hook as it starts. Without it, what hooks print is kept in their log.
     pub announce: Option<fn(&str)>,
 }
 
@@ -56,6 +61,7 @@ pub struct Outcome {
     pub added: Vec<String>,
     /// Cautions that no prompt has shown.
     pub cautions: Vec<String>,
+    pub sources: Vec<SourceMove>,
     pub hooks: Hooks,
     pub backup: Option<TreePath>,
     pub next_steps: Vec<String>,
@@ -69,6 +75,7 @@ impl Outcome {
             root: root.to_owned(),
             package: record.project.clone().unwrap_or_else(usual).name,
             answers: record.answers.clone(),
+            sources: record.sources.iter().map(SourceMove::staying).collect(),
             record,
             plan,
             added: Vec::new(),
@@ -77,6 +84,19 @@ impl Outcome {
             backup: None,
             next_steps: Vec::new(),
         }
+    }
+
+    /// Whether anything is written or migrated, or in a dry run would be.
+    pub fn changes_anything(&self) -> bool {
+        !self.plan.changes.is_empty() || self.hooks.migrations().next().is_some()
+    }
+
+    /// The plan's notices, and where its backup went.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let saved = self.backup.iter().flat_map(|backup| {
+            self.plan.saved.iter().map(move |(path, _)| format!("saved {backup}/files/{path}"))
+        });
+        self.plan.notices.iter().cloned().chain(saved)
     }
 
     pub fn needs_attention(&self) -> bool {

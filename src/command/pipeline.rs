@@ -5,7 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Hooks, Options, Outcome, lineage, sources};
+use super::migrations::Migrations;
+use super::sources::InUse;
+use super::{Hooks, Options, Outcome, lineage};
 use crate::answers::{self, Answers, Given, Questions, Values};
 use crate::blueprint::Variable;
 use crate::case;
@@ -79,11 +81,13 @@ impl Staged<'_> {
             |entry: &&Entry| recorded.is_none_or(|old| !old.blueprints.contains(&entry.id));
         let added: Vec<&Entry> = selection.entries.iter().copied().filter(is_added).collect();
         let hooks = Error::gather(added.iter().map(|entry| trust::hooks_of(entry, &context)))?;
+        let migrations = Migrations::of(selection, recorded, rules.command, &context)?;
         let next_steps = next_steps(&added, &context)?;
         let cautions = added.iter().filter_map(|entry| entry.caution.as_deref());
         let cautions = cautions.filter(|_| options.prompter.is_none());
 
-        let (sources, unused) = sources::to_record(catalogue, selection, root);
+        let InUse { sources, moves, remarks, unused } =
+            InUse::of(catalogue, selection, root, recorded);
         let follows_default = |name: &&String| !answers.recorded.contains_key(*name);
         let lists =
             variables(selection).filter(|list| list.add_as.is_some()).map(|list| &list.name);
@@ -97,13 +101,14 @@ impl Staged<'_> {
             blueprints: selection.ids(),
             implied: selection.implied.clone(),
             sources,
+            migrations: migrations.done,
             project: found.cloned(),
             answers: answers.recorded,
             ..Record::new(&selection.stack)
         };
         let read_by_git = trust::read_by_git(root, &render.from_sources, &render.tree);
         let mut read_by_git: Vec<_> = read_by_git.into_iter().cloned().collect();
-        let mut notices = Vec::new();
+        let mut notices = remarks;
         if let (Some(project), Some(old)) = (&mut existing, recorded) {
             project.lineage.moved = lineage::declared_moves(selection, &context)?;
             notices.extend(changed_prefix(old, &record, &render));
@@ -129,7 +134,12 @@ impl Staged<'_> {
             plan,
             added: added.iter().map(|entry| entry.id.clone()).collect(),
             cautions: cautions.map(|caution| caution.trim().to_owned()).collect(),
-            hooks: Hooks { commands: hooks.concat(), read_by_git, failure: None },
+            hooks: Hooks {
+                commands: [hooks.concat(), migrations.due].concat(),
+                read_by_git,
+                ..Hooks::default()
+            },
+            sources: moves,
             backup: None,
             next_steps,
         })

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use crate::catalogue::{Catalogue, Location, Source};
-use crate::error::{Error, Result};
+use serde::Serialize;
+
+use crate::catalogue::{Catalogue, Location, Source, without_secret};
+use crate::error::{Error, Result, listed};
 use crate::record::{Record, RecordedSource};
 use crate::resolve::Selection;
 
@@ -47,22 +49,115 @@ pub fn catalogue_here(named: &[String]) -> Result<Catalogue> {
     }
 }
 
-/// The sources that supply a chosen blueprint, and a notice for each of the others.
-pub fn to_record(
-    catalogue: &Catalogue,
-    selection: &Selection,
+/// `update --to`: moves the one git source that is named now, or else the project's one.
+pub fn catalogue_at(
+    reference: &str,
+    named: &[String],
+    record: &Record,
     root: &Path,
-) -> (Vec<RecordedSource>, Vec<String>) {
-    let (mut recorded, mut notices) = (Vec::new(), Vec::new());
-    for (index, Source { location, commit, .. }) in catalogue.sources.iter().enumerate() {
-        let supplied = selection.entries.iter().filter(|entry| entry.source == Some(index));
-        let supplies: Vec<String> = supplied.map(|entry| entry.id.clone()).collect();
-        if supplies.is_empty() {
-            notices.push(format!("no blueprint from {location} is in use; choose them by id"));
-        } else {
-            let from = location.seen_from(root);
-            recorded.push(RecordedSource { from, commit: commit.clone(), supplies });
+) -> Result<Catalogue> {
+    let (mut named, mut record) = (named.to_vec(), record.clone());
+    let (base, sources): (_, Vec<&mut String>) = match named.is_empty() {
+        true => (root, record.sources.iter_mut().map(|source| &mut source.from).collect()),
+        false => (Path::new(""), named.iter_mut().collect()),
+    };
+    // A source that is gone stays in, so that the error is about that.
+    let has_refs =
+        |source: &&mut String| Location::parse(source, base).map_or(true, |at| at.has_refs());
+    let mut sources: Vec<&mut String> = sources.into_iter().filter(has_refs).collect();
+    match &mut sources[..] {
+        [source] => {
+            **source = format!("{}#{reference}", source.split('#').next().unwrap_or_default())
+        }
+        [] => {
+            return Err(Error::new("there is no git source for `--to` to move")
+                .help("name one with `--from GIT_URL#REF`"));
+        }
+        several => {
+            let shown = several.iter().map(|source| without_secret(source));
+            return Err(Error::new(format!("`--to` could move any of {}", listed(shown)))
+                .help("name the one that you mean with `--from`"));
         }
     }
-    (recorded, notices)
+    catalogue(&named, &record, root, Pins::Move)
+}
+
+/// Where a command takes one of the project's sources.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceMove {
+    /// As the record has it.
+    pub source: String,
+    /// For `git clone`.
+    pub url: Option<String>,
+    /// The commits before and after. A folder has none.
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub from_tag: Option<String>,
+    pub to_tag: Option<String>,
+}
+
+impl SourceMove {
+    pub(super) fn staying(recorded: &RecordedSource) -> Self {
+        let (from, to) = (recorded.commit.clone(), recorded.commit.clone());
+        Self { source: recorded.from.clone(), from, to, ..Self::default() }
+    }
+
+    fn of(source: &Source, recorded: &RecordedSource, before: Option<&Record>) -> Self {
+        let is_same =
+            |old: &&RecordedSource| old.supplies.iter().any(|id| recorded.supplies.contains(id));
+        let from = before.and_then(|old| old.sources.iter().find(is_same)?.commit.clone());
+        let [from_tag, to_tag] =
+            [&from, &source.commit].map(|commit| source.tag_of(commit.as_ref()?));
+        let url = source.commit.as_ref().map(|_| source.address());
+        Self { url, from, from_tag, to_tag, ..Self::staying(recorded) }
+    }
+
+    fn remark(&self) -> Option<String> {
+        let (url, from, to) = (self.url.as_ref()?, self.from_tag.as_ref()?, self.to_tag.as_ref()?);
+        (from != to).then(|| format!("{url} goes from {from} to {to}"))
+    }
+}
+
+/// The sources that supply a chosen blueprint.
+#[derive(Default)]
+pub struct InUse {
+    pub sources: Vec<RecordedSource>,
+    pub moves: Vec<SourceMove>,
+    /// Notices of the releases that an existing project takes, and of those that it does not.
+    pub remarks: Vec<String>,
+    /// A notice for each of the other sources.
+    pub unused: Vec<String>,
+}
+
+impl InUse {
+    pub fn of(
+        catalogue: &Catalogue,
+        selection: &Selection,
+        root: &Path,
+        before: Option<&Record>,
+    ) -> Self {
+        let mut in_use = Self::default();
+        for (index, source) in catalogue.sources.iter().enumerate() {
+            let Source { location, commit, .. } = source;
+            let supplied = selection.entries.iter().filter(|entry| entry.source == Some(index));
+            let supplies: Vec<String> = supplied.map(|entry| entry.id.clone()).collect();
+            if supplies.is_empty() {
+                in_use
+                    .unused
+                    .push(format!("no blueprint from {location} is in use; choose them by id"));
+                continue;
+            }
+            let recorded =
+                RecordedSource { from: location.seen_from(root), commit: commit.clone(), supplies };
+            let moved = SourceMove::of(source, &recorded, before);
+            let newer = before.and_then(|_| source.newer_release()).map(|tag| {
+                format!("there is a newer release than {location}; `groundplan update --to {tag}` takes it")
+            });
+            in_use.remarks.extend(moved.remark().into_iter().chain(newer));
+            in_use.sources.push(recorded);
+            in_use.moves.push(moved);
+        }
+        in_use
+    }
 }

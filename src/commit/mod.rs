@@ -12,7 +12,7 @@ mod step;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use journal::{Journal, Pending};
 use step::Step;
@@ -22,11 +22,16 @@ use crate::error::{Error, IoContext, Result};
 use crate::plan::{Action, Change, Plan};
 use crate::tree::{File, RECORD_FOLDER, TreePath};
 
-static WRITING: Mutex<()> = Mutex::new(());
+/// Shared by the commits under way, of which a fleet has several.
+static WRITING: RwLock<()> = RwLock::new(());
 
-/// Waits for a commit under way and holds off later ones. For a signal handler to exit under.
-pub fn pause() -> MutexGuard<'static, ()> {
-    WRITING.lock().unwrap_or_else(PoisonError::into_inner)
+/// Waits for the commits under way and holds off later ones. For a signal handler to exit under.
+pub fn pause() -> RwLockWriteGuard<'static, ()> {
+    WRITING.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn writing() -> RwLockReadGuard<'static, ()> {
+    WRITING.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A project folder that is whole and that no other command is working in.
@@ -41,7 +46,7 @@ impl Project {
     pub fn open(folder: &Path) -> Result<Self> {
         let root = folder.canonicalize().doing("open", folder)?;
         let lock = lock::acquire(&root)?;
-        let _writing = pause();
+        let _writing = writing();
         let pending = Pending::of(&root);
         let mut notices = Vec::new();
         if pending.exists()? {
@@ -70,7 +75,7 @@ impl Project {
         if changes.is_empty() {
             return Ok(None);
         }
-        let _writing = pause();
+        let _writing = writing();
         let pending = Pending::of(&self.root);
         if let Err(error) = self.write(&pending, &changes, &plan.folders) {
             return Err(match pending.undo() {

@@ -253,7 +253,7 @@ fn bookkeeping(name: &str, before: Option<File>, text: String) -> Change {
     Change::new(TreePath::in_record(name), Action::Record, before, Some(File::plain(text)))
 }
 
-fn keep_record(
+pub(crate) fn keep_record(
     plan: &mut Plan,
     root: Option<&Path>,
     old: Option<&Record>,

@@ -3,6 +3,7 @@
 mod lists;
 mod places;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use lists::Branches;
@@ -39,6 +40,9 @@ pub struct Record {
     /// Earlier ones shadow later ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<RecordedSource>,
+    /// Those that are done, each as `BLUEPRINT/ID`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub migrations: BTreeSet<String>,
     /// The layout that a project had when groundplan first came to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<Layout>,
@@ -78,6 +82,7 @@ impl Record {
             blueprints: Vec::new(),
             implied: Vec::new(),
             sources: Vec::new(),
+            migrations: BTreeSet::new(),
             project: None,
             moved: Places::default(),
             answers: Values::new(),
