@@ -20,6 +20,9 @@ pub const NAME_VARIABLE: &str = "solutionName";
 /// Names that every template sees and no variable may take.
 pub const GIVEN_NAMES: [&str; 3] = ["stack", "capabilities", "project"];
 
+/// The name by which a migration's command knows its blueprint's folder.
+pub const BLUEPRINT_FOLDER: &str = "blueprintDir";
+
 /// A base or an overlay.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -40,6 +43,9 @@ pub struct Blueprint {
     /// Ids or capabilities that must be in the project.
     #[serde(default)]
     pub requires: Vec<String>,
+    /// Ids of features that come with it, but that the user may remove.
+    #[serde(default)]
+    pub recommends: Vec<String>,
     /// Ids or capabilities that must not be in the project.
     #[serde(default)]
     pub conflicts: Vec<String>,
@@ -70,6 +76,9 @@ pub struct Blueprint {
     /// Commands that run once, after it is first applied, if the user trusts them.
     #[serde(default)]
     pub post_apply: Vec<Hook>,
+    /// Commands that `update` runs once in a project that was made before they were added.
+    #[serde(default)]
+    pub migrations: Vec<Migration>,
     /// Templates of the lines to show once it is applied. Empty ones are left out.
     #[serde(default)]
     pub next_steps: Vec<String>,
@@ -127,6 +136,18 @@ pub struct FileRule {
     pub item: Option<String>,
 }
 
+/// A step that brings older projects up to date, where rendering files cannot.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Migration {
+    /// Projects remember it by this, so it must never change.
+    pub id: String,
+    /// Split by POSIX quoting and run with no shell. `blueprintDir` is the blueprint's folder.
+    pub run: String,
+    /// If this does not hold, it counts as done without running.
+    pub when: Option<String>,
+}
+
 /// A file or folder that has moved within the project.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
@@ -147,10 +168,12 @@ pub enum OnConflict {
     Error,
     Skip,
     Overwrite,
-    /// Adds the lines that are missing.
+    /// Adds the text as a whole. Ignore files, env files and the like gain the lines that they lack.
     Append,
-    /// Merges JSON and TOML key by key, and appends to other text.
+    /// Merges JSON, TOML and YAML key by key, and appends to other text.
     Merge,
+    /// Like `merge`, but its values win over an earlier blueprint's.
+    Override,
     /// Merges as JSON, whatever the file's name.
     MergeJson,
 }

@@ -3,13 +3,17 @@
 
 mod add_and_remove;
 mod answers;
+mod appending;
 mod authoring;
 mod branches;
 mod built_in;
+mod existing;
+mod fleet;
 mod hooks;
 mod imports;
 mod limits;
 mod manifests;
+mod migrations;
 mod moves;
 mod new;
 mod parsers;
@@ -23,3 +27,5 @@ mod sources;
 mod stored;
 mod terminal;
 mod update;
+mod versions;
+mod yaml;
