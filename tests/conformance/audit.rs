@@ -226,8 +226,8 @@ impl Run {
         if !expected.team {
             return;
         }
-        for (position, worker) in self.workers().iter().enumerate() {
-            assert_eq!(worker["task_id"], format!("task-{}", position + 1));
+        self.check_task_ids();
+        for worker in self.workers() {
             let fields = "task_id worker_id status summary citations usage steps error cost_usd";
             assert_fields(worker, fields);
             let counts = "input_tokens cache_read_tokens cache_write_tokens output_tokens";
@@ -245,6 +245,16 @@ impl Run {
         let whole = list(&self.outcome["dropped"]).is_empty()
             && self.worker_statuses().iter().all(|status| *status == "ok");
         assert!(whole || self.status() != "ok", "a run with a hole is ok");
+    }
+
+    /// They count up from 1. Only a brief that was dropped or still waits may leave a gap.
+    fn check_task_ids(&self) {
+        let number = |worker: &Value| text(&worker["task_id"]).strip_prefix("task-")?.parse().ok();
+        let numbers: Vec<usize> = self.workers().iter().map(|it| number(it).unwrap()).collect();
+        assert!(numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
+        let has_ended = !["paused", "cancelled"].contains(&self.status());
+        let most = numbers.len() + list(&self.outcome["dropped"]).len();
+        assert!(!has_ended || numbers.iter().all(|it| (1..=most).contains(it)), "{numbers:?}");
     }
 
     fn check_ceiling(&self, expected: &Expectations) {

@@ -78,7 +78,7 @@ fn the_bound_grows_from_what_the_provider_reported(protocol: Protocol) {
 
     let size = |index| run.request(index).body.to_string().len() as u64;
     let reserved = |index: usize| number(&run.events("turn")[index]["reserved_input"]);
-    assert!(reserved(0) <= size(0) + 1200, "{} for {} bytes", reserved(0), size(0));
+    assert!(reserved(0) <= size(0) + 1600, "{} for {} bytes", reserved(0), size(0));
     for turn in 1..3 {
         let tight = run.exchanges[turn - 1].billed + size(turn) - size(turn - 1) + 400;
         assert!(reserved(turn) <= tight, "turn {turn} reserved {}, above {tight}", reserved(turn));

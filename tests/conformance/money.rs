@@ -107,7 +107,7 @@ fn greedy(request: &Request, ending: Reply) -> Reply {
 #[test]
 fn dollars_lower_the_allowance_and_force_an_answer_as_tokens_do() {
     let run = spender(Scenario::agent(Protocol::Anthropic), 40 * CENT)
-        .run(|request| greedy(request, done()));
+        .run(|request| if request.is_last_turn() { done() } else { read("data.txt") });
 
     assert_eq!((run.status(), run.answer(), run.caps()), ("partial", "Done.", vec!["dollars"]));
     run.assert_blames("AGENT_RUN_LIMIT_USD");

@@ -40,11 +40,14 @@ fn a_cut_off_or_broken_call_is_not_run(protocol: Protocol) {
         Reply::empty().and_raw_call("write_note", r#"["not", "an object"]"#),
     ];
     if protocol == Protocol::OpenAi {
-        replies.push(note("mislabelled").output_tokens(16_384));
+        replies.push(note("mislabelled").output_tokens(4096));
     }
     let spoilt = replies.len();
     replies.push(Reply::text("Done."));
-    let run = Scenario::agent(protocol).set("AGENT_SANDBOX_MODE", "allow").run(in_order(replies));
+    let run = Scenario::agent(protocol)
+        .set("AGENT_SANDBOX_MODE", "allow")
+        .set("AGENT_MAX_OUTPUT_TOKENS", 4096)
+        .run(in_order(replies));
 
     assert_eq!(run.status(), "ok");
     assert!(!run.workspace().join("notes").exists());
@@ -187,7 +190,9 @@ fn the_habits_of_compatible_servers_are_put_up_with() {
     fn message(body: &mut Value) -> &mut Value {
         &mut body["choices"][0]["message"]
     }
-    let run = Scenario::team(Protocol::OpenAi).file("a.md", "Alpha.").run(in_order([
+    // One price for all input, as one reply does not say how much of it was cached.
+    let scenario = Scenario::team(Protocol::OpenAi).priced(json!({"input": 1, "output": 4}));
+    let run = scenario.file("a.md", "Alpha.").run(in_order([
         Reply::text("No plan yet.").edited(|body| message(body)["tool_calls"] = json!([])),
         Reply::plan(briefs(1)).edited(|body| message(body)["content"] = json!("")),
         Reply::empty().and_raw_call("current_time", ""),

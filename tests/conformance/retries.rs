@@ -14,7 +14,7 @@ on_each_protocol!(a_lost_attempt_is_charged_its_whole_reservation,);
 #[test]
 fn refusals_are_free_and_tried_again() {
     let [a, b, c, d, e] = [408, 409, 429, 503, 529].map(Reply::brief_error);
-    let run = Scenario::agent(Protocol::OpenAi).set("AGENT_MAX_TURNS", 3).run(in_order([
+    let run = Scenario::agent(Protocol::OpenAi).set("AGENT_MAX_TURNS", 4).run(in_order([
         a,
         b,
         next_turn(),

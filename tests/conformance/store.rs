@@ -82,7 +82,7 @@ fn a_store_in_memory_leaves_no_file_and_takes_no_limit_across_runs() {
     assert!(!PROJECT.dir.join("memory").exists());
 
     stage.set("AGENT_DAY_LIMIT_USD", 5);
-    assert_contains(&stage.refused(&["run", GOAL]), &PROJECT.setting("AGENT_DAY_LIMIT_USD"));
+    assert_contains(&stage.refused(&["run", GOAL]), &PROJECT.setting("AGENT_STORE"));
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_store_that_cannot_be_used_lets_no_request_out_and_is_left_as_it_was() {
 
     let stage = agent().stage(no_model);
     Store::create(&stage.scenario.store()).execute("UPDATE meta SET version = 99");
-    assert_contains(&stage.refused(&["run", GOAL]), "99");
+    assert_contains(&stage.refused(&["run", GOAL]), "newer");
 }
 
 #[test]

@@ -242,10 +242,12 @@ fn a_failed_worker_is_a_result_and_holds_up_nobody() {
 
 #[test]
 fn when_every_worker_fails_there_is_no_synthesis() {
-    let run = Scenario::team(Protocol::Anthropic).run(team_of(briefs(2), |part, _| match part {
-        1 => Reply::brief_error(500),
-        _ => Reply::text("Half a rep").cut_off(),
-    }));
+    let run = Scenario::team(Protocol::Anthropic).set("AGENT_MAX_OUTPUT_TOKENS", 4096).run(
+        team_of(briefs(2), |part, _| match part {
+            1 => Reply::brief_error(500),
+            _ => Reply::text("Half a rep").cut_off(),
+        }),
+    );
 
     assert_eq!((run.status(), run.worker_statuses()), ("failed", vec!["failed"; 2]));
     assert!(run.requests_of(Role::Synthesizer).is_empty());

@@ -81,7 +81,7 @@ fn the_schema_that_is_sent_is_the_one_that_validates() {
     let calls = [
         ("read_file", json!({})),
         ("read_file", json!({"path": "a.md", "encoding": "utf-8"})),
-        ("read_file", json!({"path": "a.md", "start_line": "2"})),
+        ("read_file", json!({"path": "a.md", "start_line": "two"})),
         ("current_time", json!({"zone": "UTC"})),
         ("read_file", json!({"path": "a.md", "start_line": 2})),
     ];

@@ -132,8 +132,8 @@ impl Turn<'_> {
             let needs = Vec::from_iter((1..position).filter(|_| rng.u8(..3) == 0));
             self.memory.needs.insert(first + position, needs.iter().map(|it| first + it).collect());
             let mut task = brief_with(first + position, "output_format", json!(words(rng, 600)));
-            task["worker"] = json!(pick(rng, &["research", "review", "scribe"]));
-            task["tools"] = pick(rng, &[json!([]), json!([]), json!(["read_file"])]);
+            task["worker"] = json!(pick(rng, &["research", "review", "scribe", "scribe"]));
+            task["tools"] = pick(rng, &[json!([]), json!([]), json!([]), json!(["read_file"])]);
             task["needs"] = json!(needs);
             task
         };
@@ -146,11 +146,11 @@ impl Turn<'_> {
             0 => reply.and_call("search_files", json!({"query": words(rng, 20)})),
             1 => reply.and_call("list_files", json!({})),
             // Only early on, since each may cost a pause and a further process.
-            2..=3 if self.number <= 2 && position <= 1 => {
+            2..=4 if self.number <= 2 && position <= 1 => {
                 let name = format!("note-{}-{position}", self.request.index);
                 reply.and_call("write_note", json!({"name": name, "text": words(rng, 3000)}))
             }
-            4 => reply.and_call("no_such_tool", json!({"numbers": vec![1e21; rng.usize(..40)]})),
+            5 => reply.and_call("no_such_tool", json!({"numbers": vec![1e21; rng.usize(..40)]})),
             _ => {
                 reply.and_call("read_file", json!({"path": format!("f{}.txt", rng.usize(..FILES))}))
             }

@@ -179,10 +179,9 @@ impl Trial {
 
     /// Waits until the process ends, or until its time has come.
     fn is_to_die(&self, process: &mut Running) -> bool {
-        let notes = self.notes.collect().len();
         while !process.has_ended() && process.started.elapsed() < RUN_DEADLINE {
             let is_due = self.kill_at.lock().unwrap().take_if(|at| *at <= Instant::now()).is_some();
-            if is_due || (self.dies_in_a_write && self.notes.collect().len() > notes) {
+            if is_due || (self.dies_in_a_write && !self.notes.collect().is_empty()) {
                 return true;
             }
             thread::sleep(Duration::from_millis(2));
