@@ -3,6 +3,7 @@
 mod approvals;
 pub mod database;
 mod holding;
+mod migration;
 mod runs;
 mod schema;
 mod spending;

@@ -1,154 +1,210 @@
-//! Admits runs, carries them out a few at a time, and records how each one ends.
+//! The carrier that works on runs in this process, a few at a time. Its queue is the store.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
-use axum::http::StatusCode;
+use anyhow::Result;
 use futures_util::FutureExt;
-use serde_json::json;
-use tokio::sync::Semaphore;
+use futures_util::future::BoxFuture;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::engine::{self, Engine};
-use super::settings::Settings;
-use super::store::Store;
-use crate::agent::run::{Run, Status, Stopped};
-use crate::routes::ApiError;
+use super::carrier::{Carrier, ORIGIN};
+use super::engines::Engines;
+use super::settings::{RUN_TIMEOUT_SETTING, Settings};
+use crate::agent::config::variable;
+use crate::agent::constants::{STORE_POLL, STORE_RETRY};
+use crate::agent::halt::Halt;
+use crate::agent::outcome::Stopped;
+use crate::agent::store::Taken;
+use crate::agent::store::database::Access;
+use crate::agent::{Engine, Run, Status, lifecycle};
+use crate::agent_cli::note;
 
-/// Changes when a run has a new event, and closes when it has ended.
-pub type Progress = tokio::sync::watch::Receiver<()>;
+/// How often the store is asked for runs that other processes have accepted or left behind.
+const QUEUE_POLL: Duration = Duration::from_millis(500);
+/// The wait before a run that could not be taken is tried again.
+const REST: Duration = Duration::from_secs(5);
+/// How long aborted runs get to put themselves back in the queue. After that their leases lapse.
+const LAST_WRITES: Duration = Duration::from_secs(3);
 
-pub struct Runs {
-    pub settings: Settings,
-    pub store: Store,
-    engine: Engine,
-    /// One for each run that is queued or under way.
-    places: Arc<Semaphore>,
-    /// One for each run that is under way.
-    slots: Semaphore,
-    live: Mutex<HashMap<String, LiveRun>>,
+struct Queue {
+    engines: Arc<Engines>,
+    settings: Settings,
+    /// The runs that this process has in hand. It never takes one of them a second time, though
+    /// its lease may lapse while the store is locked.
+    claims: Mutex<HashMap<String, Claim>>,
+    has_work: Notify,
     stopping: CancellationToken,
 }
 
-struct LiveRun {
-    cancel: CancellationToken,
-    progress: tokio::sync::watch::Sender<()>,
+struct Claim {
+    halt: Halt,
+    has_slot: bool,
 }
 
-impl Runs {
-    pub fn open(env: &crate::agent::Env, host: IpAddr) -> Result<Arc<Self>> {
-        let settings = Settings::from_env(env, host)?;
-        let engine = engine::connect(env, settings.offline)?;
-        let path = &settings.database;
-        let store = Store::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Arc::new(Self {
-            store,
-            engine,
-            places: Arc::new(Semaphore::new(settings.places() as usize)),
-            slots: Semaphore::new(settings.concurrency.into()),
-            live: Mutex::default(),
-            stopping: CancellationToken::new(),
-            settings,
-        }))
+pub fn open(engines: Arc<Engines>, settings: &Settings) -> Result<Arc<dyn Carrier>> {
+    Ok(Arc::new(Queue {
+        engines,
+        settings: settings.clone(),
+        claims: Mutex::default(),
+        has_work: Notify::new(),
+        stopping: CancellationToken::new(),
+    }))
+}
+
+impl Carrier for Queue {
+    fn start(self: Arc<Self>) {
+        tokio::spawn(self.dispatch());
     }
 
-    /// Queues a run, and returns its id once it is stored.
-    pub fn submit(self: &Arc<Self>, goal: String) -> Result<String, ApiError> {
-        let place = self.places.clone().try_acquire_owned();
-        if self.stopping.is_cancelled() {
-            let status = StatusCode::SERVICE_UNAVAILABLE;
-            return Err(ApiError::new(status, "the service is stopping"));
-        }
-        let full = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full");
-        let place = place.map_err(full)?;
-
-        let mut run = self.engine.new_run().cancelled_by(&self.stopping);
-        self.store.insert(&run, &goal)?;
-        self.record_progress(&mut run);
-        let (runs, id) = (self.clone(), run.id.clone());
-        tokio::spawn(async move {
-            let outcome = runs.carry_out(&goal, &mut run).await;
-            check(runs.store.finish(&outcome), &run.cancel);
-            runs.live().remove(&run.id);
-            drop(place);
-        });
-        Ok(id)
+    fn wake(self: Arc<Self>, _: &str) {
+        self.has_work.notify_one();
     }
 
-    pub fn cancel(&self, id: &str) {
-        if let Some(run) = self.live().get(id) {
-            run.cancel.cancel();
-        }
+    fn cancel(self: Arc<Self>, run_id: &str) {
+        tokio::spawn(self.see_cancelled(run_id.to_owned()));
     }
 
-    /// `None` once the run has ended.
-    pub fn progress(&self, id: &str) -> Option<Progress> {
-        Some(self.live().get(id)?.progress.subscribe())
-    }
-
-    /// Cancels every run, and waits until their outcomes are stored.
-    pub async fn shut_down(&self) {
-        self.stopping.cancel();
-        let _all_free = self.places.acquire_many(self.settings.places()).await;
-    }
-
-    fn record_progress(self: &Arc<Self>, run: &mut Run) {
-        let progress = tokio::sync::watch::Sender::new(());
-        let live = LiveRun {
-            cancel: run.cancel.clone(),
-            progress: progress.clone(),
-        };
-        self.live().insert(run.id.clone(), live);
-
-        let (runs, id, cancel) = (self.clone(), run.id.clone(), run.cancel.clone());
-        let store_spent = move |tokens| check(runs.store.set_spent(&id, tokens), &cancel);
-        run.ledger.observe(store_spent);
-
-        let (runs, id, cancel) = (self.clone(), run.id.clone(), run.cancel.clone());
-        run.trace.set_sink(move |record| {
-            check(runs.store.add_event(&id, &json!(record)), &cancel);
-            progress.send_replace(());
-        });
-    }
-
-    async fn carry_out(&self, goal: &str, run: &mut Run) -> serde_json::Value {
-        let _slot = match run.unless_cancelled(self.slots.acquire()).await {
-            Ok(slot) => slot,
-            Err(stopped) => return engine::lost(run.outcome(String::new(), Some(stopped))),
-        };
-        run.started = Instant::now();
-        check(self.store.start(&run.id), &run.cancel);
-
-        let answer = AssertUnwindSafe(engine::answer(&self.engine, goal, run)).catch_unwind();
-        let mut answer = std::pin::pin!(answer.map(|outcome| {
-            let panicked = || Some(Stopped::failed("the run panicked"));
-            outcome.unwrap_or_else(|_| engine::lost(run.outcome(String::new(), panicked())))
-        }));
-        let limit = self.settings.run_timeout;
-        if let Ok(outcome) = tokio::time::timeout(limit, &mut answer).await {
-            return outcome;
-        }
-        // Cancelled and not dropped, so that it still reports what it found and spent.
-        run.cancel.cancel();
-        let mut outcome = answer.await;
-        outcome["status"] = json!(Status::Failed);
-        outcome["error"] = json!(format!("the run passed its deadline of {limit:?}"));
-        outcome
-    }
-
-    fn live(&self) -> MutexGuard<'_, HashMap<String, LiveRun>> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+    fn stop(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            self.stopping.cancel();
+            self.suspend_all(Halt::stop, self.settings.stop_grace).await;
+            self.suspend_all(Halt::abort, LAST_WRITES).await;
+        })
     }
 }
 
-/// A run that cannot be recorded must not go on spending.
-fn check(stored: Result<()>, run: &CancellationToken) {
-    if let Err(error) = stored {
-        eprintln!("error: cannot record a run: {error:#}");
-        run.cancel();
+impl Queue {
+    async fn dispatch(self: Arc<Self>) {
+        while !self.stopping.is_cancelled() {
+            if let Err(error) = self.fill_slots().await {
+                note(&format!("warning: cannot read the queue: {error:#}"));
+                sleep(REST).await;
+            }
+            let _ = timeout(QUEUE_POLL, self.has_work.notified()).await;
+        }
     }
+
+    async fn fill_slots(self: &Arc<Self>) -> Result<()> {
+        let in_use = self.claims().values().filter(|it| it.has_slot).count();
+        let free = self.settings.concurrency - in_use;
+        if free == 0 {
+            return Ok(());
+        }
+        // The runs in hand may be listed too.
+        let limit = free + self.claims().len();
+        let waiting = self.engines.store.waiting(ORIGIN, limit).await?;
+        let claim = |id: String| Some((self.claim(&id, true)?, id));
+        for (halt, id) in waiting.into_iter().filter_map(claim).take(free) {
+            tokio::spawn(self.clone().use_slot(id, halt));
+        }
+        Ok(())
+    }
+
+    async fn use_slot(self: Arc<Self>, id: String, halt: Halt) {
+        if let Err(error) = self.carry(&id, &halt).await {
+            note(&format!("warning: run {id} has to wait: {error:#}"));
+            // It rests without its slot, so that it holds up no other run.
+            if let Some(claim) = self.claims().get_mut(&id) {
+                claim.has_slot = false;
+            }
+            let _ = halt.sleep(REST).await;
+        }
+        self.release(&id);
+    }
+
+    /// Whoever takes a run that was asked to cancel ends it at once, which needs no slot.
+    async fn see_cancelled(self: Arc<Self>, id: String) {
+        while !self.stopping.is_cancelled() {
+            if let Some(halt) = self.claim(&id, false) {
+                let is_busy = self.carry(&id, &halt).await.is_ok_and(|is_done| !is_done);
+                self.release(&id);
+                if !is_busy {
+                    return;
+                }
+            } else if let Some(claim) = self.claims().get(&id) {
+                claim.halt.abort(Stopped::cancelled());
+            }
+            sleep(STORE_POLL).await;
+        }
+    }
+
+    /// Carries a run on as far as it goes. False if another process holds it.
+    async fn carry(&self, id: &str, halt: &Halt) -> Result<bool> {
+        let store = &self.engines.store;
+        let stored = store.run(id).await?;
+        let engine = self.engines.of(stored.terms.kind, stored.terms.offline)?;
+        if stored.status == Status::Running {
+            // Its holder may only be locked out, with an answer in hand. It gets to write first.
+            store.transact(Access::Write, |_| Ok(())).await?;
+            let _ = halt.sleep(2 * STORE_RETRY).await;
+        }
+        match lifecycle::take(&*engine, id, false, halt).await? {
+            Taken::Ours(run) => work_within(self.settings.run_timeout, &*engine, &run).await?,
+            Taken::Over(_) => {}
+            Taken::Busy => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    async fn suspend_all(&self, how: fn(&Halt, Stopped), patience: Duration) {
+        for claim in self.claims().values() {
+            how(&claim.halt, Halt::suspension());
+        }
+        let all_released = async {
+            while !self.claims().is_empty() {
+                sleep(STORE_POLL).await;
+            }
+        };
+        let _ = timeout(patience, all_released).await;
+    }
+
+    /// `None` if the run is in hand already, or the service is stopping.
+    fn claim(&self, id: &str, has_slot: bool) -> Option<Halt> {
+        let mut claims = self.claims();
+        if self.stopping.is_cancelled() || claims.contains_key(id) {
+            return None;
+        }
+        let halt = Halt::new(&CancellationToken::new());
+        claims.insert(id.to_owned(), Claim { halt, has_slot });
+        Some(claims[id].halt.clone())
+    }
+
+    fn release(&self, id: &str) {
+        self.claims().remove(id);
+        self.has_work.notify_one();
+    }
+
+    fn claims(&self) -> MutexGuard<'_, HashMap<String, Claim>> {
+        self.claims.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The time limit counts what every process has worked on the run, and no pause.
+async fn work_within(limit: Duration, engine: &dyn Engine, run: &Run) -> Result<()> {
+    let left = limit.saturating_sub(Duration::from_millis(run.journal.wall_ms()));
+    let mut work = pin!(work_despite_panic(engine, run));
+    if let Ok(done) = timeout(left, &mut work).await {
+        return done;
+    }
+    let (seconds, setting) = (limit.as_secs_f64(), variable(RUN_TIMEOUT_SETTING));
+    let why = format!("the run passed its deadline of {seconds} s ({setting})");
+    // Aborted and not dropped, so that it still reports what it found and spent.
+    run.halt.abort(Stopped::failed(why));
+    work.await
+}
+
+/// A run that panics must end, or every process would take it and panic again.
+async fn work_despite_panic(engine: &dyn Engine, run: &Run) -> Result<()> {
+    let attempt = || AssertUnwindSafe(lifecycle::carry_on(engine, run)).catch_unwind();
+    if attempt().await.is_err() {
+        run.halt.abort(Stopped::failed("the run panicked"));
+        anyhow::ensure!(attempt().await.is_ok(), "it panics as soon as it is taken");
+    }
+    Ok(())
 }

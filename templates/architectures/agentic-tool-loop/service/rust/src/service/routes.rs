@@ -1,122 +1,152 @@
-//! `POST /runs`, `GET` and `DELETE /runs/{id}`, and `GET /runs/{id}/events`.
+//! The routes that `openapi.json` describes.
 
 use std::sync::Arc;
 
-use axum::extract::rejection::JsonRejection;
 use axum::extract::{DefaultBodyLimit, Path, Request, State};
-use axum::http::StatusCode;
-use axum::response::sse::{Event, KeepAlive};
-use axum::response::{IntoResponse, Sse};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::sse::KeepAlive;
+use axum::response::{Html, IntoResponse, Response, Sse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use futures_util::stream::{self, TryStreamExt};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::queue::Runs;
-use super::store::StoredRun;
+use super::requests::{self, Approval, Body, Parameters, Submission};
+use super::runs::Runs;
+use super::{events, guard, openapi};
+use crate::agent::store::Rejected;
+use crate::agent::{NewRun, Verdict};
+use crate::agent_cli::note;
 use crate::routes::ApiError;
+
+/// The page carries the rest of its policy itself.
+const CONSOLE_HEADERS: [(&str, &str); 3] = [
+    ("content-security-policy", "frame-ancestors 'none'"),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "no-referrer"),
+];
+/// A proxy must pass events on as they come.
+const STREAM_HEADERS: [(&str, &str); 2] =
+    [("cache-control", "no-store"), ("x-accel-buffering", "no")];
 
 type Service = State<Arc<Runs>>;
 type Result<T> = std::result::Result<T, ApiError>;
 
 pub fn router(runs: Arc<Runs>) -> Router {
-    let guard = axum::middleware::map_request_with_state(runs.clone(), guard);
+    let guard = axum::middleware::map_request_with_state(runs.clone(), admit);
     Router::new()
-        .route("/runs", post(submit))
+        .route("/runs", post(submit).get(list))
         .route("/runs/{id}", get(show).delete(cancel))
-        .route("/runs/{id}/events", get(events))
+        .route("/runs/{id}/events", get(follow))
+        .route("/runs/{id}/journal", get(journal))
+        .route("/runs/{id}/approvals/{call_id}", post(decide))
+        .route("/spend", get(spend))
+        .route("/openapi.json", get(describe))
         .method_not_allowed_fallback(wrong_method)
         .route_layer(DefaultBodyLimit::max(runs.settings.body_limit))
         .route_layer(guard)
+        // The page is empty, and asks for the token itself.
+        .route("/console", get(console))
         .with_state(runs)
 }
 
-async fn guard(runs: Service, request: Request) -> Result<Request> {
-    super::guard::admit(request.headers(), runs.settings.token.as_deref())?;
-    Ok(request)
+async fn admit(runs: Service, request: Request) -> std::result::Result<Request, Response> {
+    match guard::refusal(request.headers(), runs.settings.token.as_deref()) {
+        Some(refusal) => Err(refusal),
+        None => Ok(request),
+    }
 }
 
 async fn wrong_method() -> ApiError {
     ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "no such method here")
 }
 
-#[derive(serde::Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with a goal")]
-struct NewRun {
-    goal: String,
-}
-
-type Submission = std::result::Result<Json<NewRun>, JsonRejection>;
-
-async fn submit(runs: Service, body: Submission) -> Result<impl IntoResponse> {
-    let Json(NewRun { goal }) = body.map_err(|rejection| {
-        let status = match rejection {
-            JsonRejection::JsonDataError(_) => StatusCode::BAD_REQUEST,
-            _ => rejection.status(),
-        };
-        ApiError::new(status, rejection.body_text())
-    })?;
-    if goal.trim().is_empty() {
-        return Err(ApiError::new(StatusCode::BAD_REQUEST, "goal is blank"));
-    }
-    let accepted = json!({ "run_id": runs.submit(goal)?, "status": "queued" });
+async fn submit(runs: Service, headers: HeaderMap, body: Body) -> Result<impl IntoResponse> {
+    let body: Submission = requests::read_body(body)?;
+    let key = requests::idempotency_key(&headers)?;
+    let mut new = NewRun::default();
+    (new.after, new.account) = (body.after, body.account);
+    let (id, status) = runs.submit(&body.goal, new, key).await.map_err(refusal)?;
+    let accepted = json!({ "run_id": id, "status": status });
     Ok((StatusCode::ACCEPTED, Json(accepted)))
 }
 
+async fn list(runs: Service, query: Parameters) -> Result<Json<Value>> {
+    let size = requests::page_size(&query)?;
+    let page = runs.reader.runs(size, requests::cursor(&query, "before")?);
+    Ok(Json(page.await.map_err(refusal)?.to_json()))
+}
+
 async fn show(runs: Service, Path(id): Path<String>) -> Result<impl IntoResponse> {
-    Ok(Json(find(&runs, &id)?.body))
+    Ok(Json(runs.outcome(&id).await.map_err(refusal)?))
 }
 
 async fn cancel(runs: Service, Path(id): Path<String>) -> Result<impl IntoResponse> {
-    let run = find(&runs, &id)?;
-    if run.has_ended {
-        return Ok((StatusCode::OK, Json(run.body)));
-    }
-    runs.cancel(&id);
-    Ok((StatusCode::ACCEPTED, Json(run.body)))
+    let status = match runs.cancel(&id).await.map_err(refusal)? {
+        true => StatusCode::ACCEPTED,
+        false => StatusCode::OK,
+    };
+    Ok((status, show(runs, Path(id)).await?))
 }
 
-/// The run's trace from its start, then its outcome.
-async fn events(State(runs): Service, Path(id): Path<String>) -> Result<impl IntoResponse> {
-    find(&runs, &id)?;
-    let batches = stream::try_unfold(Some(0), move |after| {
-        let (runs, id) = (runs.clone(), id.clone());
-        async move {
-            match after {
-                Some(after) => next_events(&runs, &id, after).await.map(Some),
-                None => Ok(None),
-            }
+async fn decide(
+    runs: Service,
+    Path((id, call_id)): Path<(String, String)>,
+    body: Body,
+) -> Result<impl IntoResponse> {
+    let Approval { approve, reason } = requests::read_body(body)?;
+    let decided = runs.decide(&id, &call_id, Verdict { approve, reason });
+    decided.await.map_err(refusal)?;
+    Ok((StatusCode::ACCEPTED, show(runs, Path(id)).await?))
+}
+
+async fn journal(runs: Service, Path(id): Path<String>, query: Parameters) -> Result<Json<Value>> {
+    let after = requests::cursor(&query, "after")?.unwrap_or(0);
+    let (run, records) = runs.reader.journal(&id, after).await.map_err(refusal)?;
+    Ok(Json(run.with_journal(&records)))
+}
+
+async fn follow(
+    State(runs): Service,
+    Path(id): Path<String>,
+    query: Parameters,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse> {
+    let after = requests::last_event_id(&headers)?;
+    let whole_journal = requests::flag(&query, "journal")?;
+    runs.reader.run(&id).await.map_err(refusal)?;
+    let events = Sse::new(events::follow(runs, id, after, whole_journal));
+    Ok((STREAM_HEADERS, events.keep_alive(KeepAlive::default())))
+}
+
+async fn spend(runs: Service) -> Result<Json<Value>> {
+    let limits = runs.engines.parts.config.shared_limits;
+    let limits = runs.engines.store.spending(limits).await.map_err(refusal)?;
+    Ok(Json(json!({ "limits": limits })))
+}
+
+async fn describe(runs: Service) -> Result<Json<Value>> {
+    let result_type = runs.engines.parts.result_type.as_ref();
+    Ok(Json(openapi::document(result_type)?))
+}
+
+async fn console(runs: Service) -> Result<impl IntoResponse> {
+    let missing = || ApiError::new(StatusCode::NOT_FOUND, "this project has no console");
+    let page = runs.engines.parts.page.ok_or_else(missing)?;
+    Ok((CONSOLE_HEADERS, Html(page(&Value::Null))))
+}
+
+/// Why the store said no. A fault of its own goes to the log, and the caller may try again.
+fn refusal(error: anyhow::Error) -> ApiError {
+    let status = match error.downcast_ref() {
+        Some(Rejected::Invalid(_)) => StatusCode::BAD_REQUEST,
+        Some(Rejected::NotFound(_)) => StatusCode::NOT_FOUND,
+        Some(Rejected::Conflict(_)) => StatusCode::CONFLICT,
+        Some(Rejected::QueueFull) => StatusCode::TOO_MANY_REQUESTS,
+        None => {
+            note(&format!("error: {error:#}"));
+            let status = StatusCode::SERVICE_UNAVAILABLE;
+            return ApiError::new(status, "the store cannot be used now");
         }
-    });
-    let events = batches.map_ok(|batch| stream::iter(batch.into_iter().map(anyhow::Ok)));
-    Ok(Sse::new(events.try_flatten()).keep_alive(KeepAlive::default()))
-}
-
-/// Waits for events past the one numbered `after`, and says where to go on, unless at the end.
-async fn next_events(
-    runs: &Runs,
-    id: &str,
-    after: i64,
-) -> anyhow::Result<(Vec<Event>, Option<i64>)> {
-    loop {
-        // Taken before the store is read, so that nothing can happen unseen in between.
-        let progress = runs.progress(id);
-        let lines = runs.store.events(id, after)?;
-        if let Some((last, _)) = lines.last() {
-            let events = lines.iter().map(|(_, line)| Event::default().data(line));
-            return Ok((events.collect(), Some(*last)));
-        }
-        let Some(mut progress) = progress else {
-            let outcome = runs.store.get(id)?.map(|run| run.body);
-            let event = Event::default().event("outcome").json_data(outcome)?;
-            return Ok((vec![event], None));
-        };
-        // An error means that the run has ended, which the next round finds too.
-        let _ = progress.changed().await;
-    }
-}
-
-fn find(runs: &Runs, id: &str) -> Result<StoredRun> {
-    let run = runs.store.get(id)?;
-    run.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "no such run"))
+    };
+    ApiError::new(status, error.to_string())
 }
