@@ -114,6 +114,19 @@ fn a_goal_that_is_itself_past_the_window_fails_at_little_cost() {
 }
 
 #[test]
+fn a_follow_up_that_passes_the_window_keeps_its_own_goal() {
+    let (goal, long) = (format!("And now? {}", "More. ".repeat(7000)), "Words. ".repeat(6000));
+    let replies = [Reply::text(long).reasoning(u64::MAX), Reply::text(SUMMARY), done()];
+    let mut stage = library(Scenario::agent(Protocol::Anthropic), 0, 0).stage(in_order(replies));
+    let first = stage.run(GOAL, &[]);
+    let second = stage.run(&goal, &["--after", first.id()]);
+
+    assert_eq!(second.status(), "ok");
+    assert!(second.requests_of(Role::Summarizer).iter().all(|request| request.mentions(GOAL)));
+    assert!(fresh_starts(&second)[0].mentions(goal.trim()));
+}
+
+#[test]
 fn a_worker_may_cite_what_it_read_before_a_summary() {
     let worker = reader(15, next_turn(), Reply::report(&finding(1), &["1.md", "15.md", "16.md"]));
     let scenario = Scenario::team(Protocol::Responses)

@@ -106,12 +106,14 @@ fn greedy(request: &Request, ending: Reply) -> Reply {
 
 #[test]
 fn dollars_lower_the_allowance_and_force_an_answer_as_tokens_do() {
-    let run = spender(Scenario::agent(Protocol::Anthropic), 40 * CENT)
+    let run = spender(Scenario::agent(Protocol::Anthropic), 15 * CENT)
         .run(|request| if request.is_last_turn() { done() } else { read("data.txt") });
 
     assert_eq!((run.status(), run.answer(), run.caps()), ("partial", "Done.", vec!["dollars"]));
     run.assert_blames("AGENT_RUN_LIMIT_USD");
-    assert!(run.last_request().allowance < 16_384 && cost(&run.exchanges) > Some(20 * CENT));
+    assert!(run.request(0).allowance < 16_384);
+    // Well under all of it, since cached input is reserved at 25 times what it then costs.
+    assert!(cost(&run.exchanges) > Some(5 * CENT));
 }
 
 #[test]

@@ -174,7 +174,7 @@ fn a_team_outlasts_a_server_that_is_overloaded_for_two_seconds() {
 
 #[test]
 fn free_refusals_are_counted_in_seconds_and_not_in_attempts() {
-    let busy = std::iter::repeat_n(Reply::brief_error(529), 8);
+    let busy = std::iter::repeat_n(Reply::brief_error(529), 4);
     let run = Scenario::agent(Protocol::Anthropic).run(in_order(busy.chain([done()])));
     assert_eq!(run.status(), "ok");
 

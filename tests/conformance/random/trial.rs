@@ -96,6 +96,7 @@ fn settings(seed: u64, rng: &mut Rng, fan_out_cap: usize) -> Scenario {
     }
     scenario
         .models(models)
+        .set("AGENT_RETRY_SECONDS", 1)
         .set("AGENT_MODEL_DEFAULT", PRICED_MODEL)
         .bytes_per_token(pick(rng, &[1, 1, 2, 3, 4]))
         .set("AGENT_MAX_OUTPUT_TOKENS", size(rng, 400, 16_000))
