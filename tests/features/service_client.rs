@@ -1,7 +1,7 @@
 //! Starts the generated service and talks to it.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -18,26 +18,54 @@ pub const JSON: (&str, &str) = ("content-type", "application/json");
 /// Names without the project's prefix, and their values.
 pub type Settings<'a> = &'a [(&'a str, &'a str)];
 
+/// The store of a service that was given the folder `data`.
+pub fn store_in(data: &Path) -> PathBuf {
+    data.join("new-folder/runs.sqlite3")
+}
+
+/// One server-sent event. Its name may be empty. A keep-alive has no data.
+#[derive(Debug, Default, PartialEq)]
+pub struct Event {
+    pub name: String,
+    pub id: Option<u64>,
+    pub data: Value,
+}
+
 pub struct Service {
     pub process: Running,
-    url: String,
+    pub url: String,
     agent: Agent,
 }
 
 impl Service {
-    /// The command for a service on a free port, with its database in `data`.
+    /// The command for a service on a free port, with its database in `data`. It works on its runs
+    /// itself, unless `settings` name another carrier.
     pub fn command(model: &Server, data: &Path, settings: Settings) -> Command {
-        let mut command = PROJECT.service();
+        Self::beside(PROJECT.service(), model, data, settings)
+    }
+
+    /// Gives another of the project's programs the same settings.
+    pub fn beside(
+        mut command: Command,
+        model: &Server,
+        data: &Path,
+        settings: Settings,
+    ) -> Command {
         use_model_server(&mut command, &model.url());
         command
             .env(PROJECT.setting("PORT"), "0")
-            .env(PROJECT.setting("SERVICE_DATABASE"), data.join("new-folder/runs.sqlite3"))
+            .env(PROJECT.setting("SERVICE_DATABASE"), store_in(data))
+            .env(PROJECT.setting("SERVICE_CARRIER"), "service")
             .envs(settings.iter().map(|(name, value)| (PROJECT.setting(name), value)));
         command
     }
 
     pub fn start(model: &Server, data: &Path, settings: Settings) -> Self {
-        let mut process = Running::start(&mut Self::command(model, data, settings));
+        Self::start_as(&mut Self::command(model, data, settings))
+    }
+
+    pub fn start_as(command: &mut Command) -> Self {
+        let mut process = Running::start(command);
         let url = process.announced("listening on ");
         assert!(url.starts_with("http://127.0.0.1:"), "{url}");
         let config = Agent::config_builder()
@@ -48,7 +76,7 @@ impl Service {
         Self { process, url, agent: config.build().into() }
     }
 
-    fn open(&self, route: &str, headers: &[(&str, &str)], body: &str) -> Response<Body> {
+    pub fn open(&self, route: &str, headers: &[(&str, &str)], body: &str) -> Response<Body> {
         let (method, path) = route.split_once(' ').unwrap();
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         for (name, value) in headers {
@@ -85,6 +113,18 @@ impl Service {
         self.try_submit(goal).expect("room in the queue")
     }
 
+    pub fn post(&self, path: &str, body: Value) -> (u16, Value) {
+        self.send(&format!("POST {path}"), &[JSON], &body.to_string())
+    }
+
+    /// The answer to a GET that must succeed.
+    #[track_caller]
+    pub fn view(&self, path: &str) -> Value {
+        let (status, answer) = self.send(&format!("GET {path}"), &[], "");
+        assert_eq!(status, 200, "{path}: {answer}");
+        answer
+    }
+
     pub fn get(&self, id: &str) -> Value {
         let (status, run) = self.send(&format!("GET /runs/{id}"), &[], "");
         assert_eq!((status, &run["run_id"]), (200, &json!(id)), "{run}");
@@ -95,24 +135,36 @@ impl Service {
         self.send(&format!("DELETE /runs/{id}"), &[], "").0
     }
 
+    /// Waits until the run ends or pauses.
     pub fn outcome(&self, id: &str) -> Value {
         let has_ended = |run: &Value| !["queued", "running"].contains(&text(&run["status"]));
         eventually("the end of a run", || Some(self.get(id)).filter(has_ended))
     }
 
-    /// The run's events as they come: each one's name, which may be empty, and its data.
-    pub fn events(&self, id: &str) -> impl Iterator<Item = (String, Value)> + use<> {
-        let response = self.open(&format!("GET /runs/{id}/events"), &[], "");
+    /// The run's stored events and its outcome, as they come.
+    pub fn events(&self, id: &str) -> impl Iterator<Item = Event> + use<> {
+        let events = self.stream(&format!("/runs/{id}/events"), &[]);
+        events.filter(|event| event.id.is_some())
+    }
+
+    /// All that a stream sends, live text and keep-alives too.
+    pub fn stream(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+    ) -> impl Iterator<Item = Event> + use<> {
+        let response = self.open(&format!("GET {path}"), headers, "");
         assert_eq!(response.body().mime_type(), Some("text/event-stream"));
         let mut lines = BufReader::new(response.into_body().into_reader()).lines();
         std::iter::from_fn(move || {
-            let (mut name, mut data) = (String::new(), None);
+            let mut event = Event::default();
             loop {
                 match lines.next()?.unwrap().split_once(':') {
-                    Some(("event", value)) => name = value.trim().to_owned(),
-                    Some(("data", value)) => data = Some(serde_json::from_str(value).unwrap()),
-                    None if data.is_some() => return Some((name, data?)),
-                    _ => {}
+                    Some(("event", value)) => event.name = value.trim().to_owned(),
+                    Some(("id", value)) => event.id = Some(value.trim().parse().unwrap()),
+                    Some(("data", value)) => event.data = serde_json::from_str(value).unwrap(),
+                    Some(_) => {}
+                    None => return Some(event),
                 }
             }
         })
