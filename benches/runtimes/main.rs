@@ -2,8 +2,8 @@
 //!
 //!     cargo bench --bench runtimes [-- SECTION... [--debug]]
 //!
-//! The sections are `loop`, `team`, `search` and `first-answer`. `--debug` leaves the generated
-//! Rust unoptimised, which is quicker to build. Needs `uv` and `npm`; memory is read from /proc.
+//! The sections are `loop`, `growth`, `team`, `search` and `first-answer`. `--debug` leaves the
+//! generated Rust unoptimised, which is quicker to build. Needs `uv`, `npm` and /proc.
 
 #[path = "../common/mod.rs"]
 pub mod common;
@@ -24,8 +24,9 @@ use support::project::{Project, Stack};
 
 const STACKS: [Stack; 3] = [Stack::Rust, Stack::Python, Stack::TypeScript];
 
-const SECTIONS: [(&str, fn()); 4] = [
+const SECTIONS: [(&str, fn()); 5] = [
     ("loop", tool_loop::report),
+    ("growth", tool_loop::report_growth),
     ("team", team::report),
     ("search", search::report),
     ("first-answer", first_answer::report),

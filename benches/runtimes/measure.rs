@@ -48,13 +48,13 @@ impl Sample {
             megabytes: peak.wait() / 1024.0,
         }
     }
+}
 
-    /// The mean time from a reply to the next request, which leaves out the server's own work.
-    pub fn time_per_call(&self) -> Duration {
-        let pairs = self.exchanges.windows(2);
-        let count = pairs.len() as u32;
-        pairs.map(|pair| pair[1].arrived - pair[0].answered.unwrap()).sum::<Duration>() / count
-    }
+/// The mean time from a reply to the next request, which leaves out the server's own work.
+pub fn time_per_call(exchanges: &[Exchange]) -> Duration {
+    let pairs = exchanges.windows(2);
+    let count = pairs.len() as u32;
+    pairs.map(|pair| pair[1].arrived - pair[0].answered.unwrap()).sum::<Duration>() / count
 }
 
 fn peak_kilobytes(pid: &str) -> f64 {

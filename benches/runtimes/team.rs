@@ -8,24 +8,28 @@ use crate::PROJECTS;
 use crate::common::{medians, milliseconds, table};
 use crate::measure::{GOAL, Sample};
 use crate::support::model::Reply;
-use crate::support::team::{SYNTHESIS, briefs, report as report_of, team_of};
+use crate::support::team::{SYNTHESIS, brief_after, briefs, report as report_of, team_of};
 
 const DELAY: Duration = Duration::from_millis(500);
 const WORKERS: usize = 5;
 const ROUNDS: usize = 3;
 
 pub fn report() {
-    // Worker N takes N turns, between one turn of planning and one of synthesis.
+    // Worker N takes N turns, between one turn of planning and one of synthesis. The fifth needs
+    // the third and the fourth needs the first, so the longest chain is 3 + 5 turns.
     let requests = 2 + (1..=WORKERS).sum::<usize>();
-    let critical_path = milliseconds(DELAY) * (WORKERS + 2) as f64;
+    let critical_path = milliseconds(DELAY) * (2 + 3 + 5) as f64;
     let rows = medians(&*PROJECTS, ROUNDS, |project| {
-        let script = team_of(briefs(WORKERS), |part, request| {
-            if request.turn() + 1 < part {
-                Reply::call("current_time", json!({}))
-            } else {
-                report_of(part)
-            }
-        });
+        let script = team_of(
+            [briefs(3), vec![brief_after(4, &[1]), brief_after(5, &[3])]].concat(),
+            |part, request| {
+                if request.turn() + 1 < part {
+                    Reply::call("current_time", json!({}))
+                } else {
+                    report_of(part)
+                }
+            },
+        );
         let mut command = project.program("agents");
         command.args(["run", GOAL, "--parallel"]);
         let sample = Sample::take(&mut command, (requests, SYNTHESIS), move |request| {

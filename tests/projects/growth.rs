@@ -1,7 +1,7 @@
 //! A project that changes after its first day, through groundplan and by its owner's hand.
 
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
 use walkdir::WalkDir;
 
@@ -10,7 +10,7 @@ use crate::project::{Project, SHORT_NAME, timed};
 use crate::support::process::{run, use_model_server};
 use crate::support::project::Stack;
 
-const UPSTREAM: &str = "A line from newer templates.";
+pub const UPSTREAM: &str = "A line from newer templates.";
 
 #[test]
 fn a_project_grows_and_keeps_its_owners_edits() {
@@ -151,26 +151,34 @@ impl Owner {
 /// the owner has edited.
 fn change_templates(project: &Project) {
     let language = project.language;
-    let architectures = project.lane.templates().join("architectures");
-    let [single, team] = ["agentic-tool-loop", "multi-agent"].map(|id| architectures.join(id));
-    let edit = |blueprint: &Path, name: &str, change: &dyn Fn(String) -> String| {
-        let files = WalkDir::new(blueprint.join(language.stack.base())).into_iter();
-        let mut paths = files.map(|entry| entry.unwrap().into_path());
-        let path = paths.find(|path| path.ends_with(format!("{name}.tmpl"))).expect(name);
-        fs::write(&path, change(fs::read_to_string(&path).unwrap())).unwrap();
-    };
-
-    let gap = if language.stack == Stack::Python { "\n\n" } else { "\n" };
-    let remark = |text| format!("{text}{gap}{} {UPSTREAM}\n", language.comment);
-    edit(&single, &format!("tools/registry.{}", language.extension), &remark);
-    edit(&team, &format!("agents/config.{}", language.extension), &remark);
-    edit(&single, language.manifest, &|text| match language.stack {
+    change_template(project, &format!("tools/registry.{}", language.extension));
+    change_template(project, &format!("agents/config.{}", language.extension));
+    let manifest = template_of(project, language.manifest);
+    let text = fs::read_to_string(&manifest).unwrap();
+    let text = match language.stack {
         Stack::Rust => format!("{text}\n[package.metadata.upstream]\nnote = \"{UPSTREAM}\"\n"),
         Stack::Python => format!("{text}\n[tool.upstream]\nnote = \"{UPSTREAM}\"\n"),
-        _ => text.replacen('{', &format!("{{ \"config\": {{ \"note\": \"{UPSTREAM}\" }},"), 1),
-    });
-    fs::create_dir_all(team.join("files/docs")).unwrap();
-    fs::write(team.join("files/docs/upstream.md"), format!("{UPSTREAM}\n")).unwrap();
+        _ => text.replacen("{\n", &format!("{{ \"config\": {{ \"note\": \"{UPSTREAM}\" }},"), 1),
+    };
+    fs::write(manifest, text).unwrap();
+    let page = project.lane.templates().join("architectures/multi-agent/files/docs/upstream.md");
+    fs::write(page, format!("{UPSTREAM}\n")).unwrap();
+}
+
+/// Adds a comment to the template of the source file whose path ends in `name`.
+pub fn change_template(project: &Project, name: &str) {
+    let (path, language) = (template_of(project, name), project.language);
+    let gap = if language.stack == Stack::Python { "\n\n" } else { "\n" };
+    let text = fs::read_to_string(&path).unwrap();
+    fs::write(path, format!("{text}{gap}{} {UPSTREAM}\n", language.comment)).unwrap();
+}
+
+fn template_of(project: &Project, name: &str) -> PathBuf {
+    let architectures = project.lane.templates().join("architectures");
+    let folder = |id| architectures.join(id).join(project.language.stack.base());
+    let files = ["agentic-tool-loop", "multi-agent"].map(folder).into_iter().flat_map(WalkDir::new);
+    let mut paths = files.map(|entry| entry.unwrap().into_path());
+    paths.find(|path| path.ends_with(name) || path.ends_with(format!("{name}.tmpl"))).expect(name)
 }
 
 /// Runs `agent` or `agents` against a scripted model, and returns all that it sent.

@@ -14,6 +14,8 @@ mod project;
 mod bases;
 mod growth;
 mod starters;
+mod tutorial;
+mod upgrade;
 
 fn is_exhaustive() -> bool {
     std::env::var_os("GROUNDPLAN_EXHAUSTIVE").is_some_and(|value| value == "1")

@@ -118,7 +118,9 @@ impl Project {
     }
 
     pub fn write(&self, path: &str, text: &str) {
-        fs::write(self.dir.join(path), text).unwrap();
+        let path = self.dir.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
     }
 
     /// Takes the `node_modules` of an earlier project with the same dependencies, if one is free.

@@ -5,6 +5,7 @@
 pub mod model;
 pub mod process;
 pub mod project;
+pub mod record;
 pub mod store;
 pub mod team;
 pub mod terminal;
