@@ -95,6 +95,19 @@ fn a_cut_off_answer_keeps_its_text_but_is_not_ok(protocol: Protocol) {
     assert_eq!((run.status(), run.answer()), ("failed", "The first twenty and"));
 }
 
+/// As llama.cpp does.
+#[test]
+fn a_response_that_used_its_whole_allowance_is_cut_off_though_it_is_called_completed() {
+    let replies = [note("mislabelled"), Reply::text("As far as")].map(|it| it.output_tokens(500));
+    let run = Scenario::agent(Protocol::Responses)
+        .set("AGENT_MAX_OUTPUT_TOKENS", 500)
+        .set("AGENT_SANDBOX_MODE", "allow")
+        .run(in_order(replies));
+
+    assert_eq!((run.status(), run.answer()), ("failed", "As far as"));
+    assert!(!run.workspace().join("notes").exists());
+}
+
 fn a_refusal_is_not_ok_and_keeps_its_reason(protocol: Protocol) {
     let run = Scenario::agent(protocol)
         .run(in_order([Reply::refusal_because("It asks for a lock to be picked.")]));

@@ -59,7 +59,7 @@ impl Protocol for Responses {
         Piece::Other
     }
 
-    fn decode(&self, body: Value, _: u64) -> Option<Response> {
+    fn decode(&self, body: Value, allowance: u64) -> Option<Response> {
         let items = body["output"].as_array()?;
         let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
         let parts = || of_type("message").flat_map(|item| items_of(&item["content"]));
@@ -76,10 +76,14 @@ impl Protocol for Responses {
             ("", reason) => reason.to_owned(),
             (refusal, _) => format!("refusal: {refusal}"),
         };
+        let usage = openai_usage(&body["usage"], "input_tokens", "output_tokens");
+        // llama.cpp calls a reply completed even when the allowance ended it.
+        let used_all = usage.is_some_and(|usage| usage.output_tokens >= allowance);
         let reply = Reply {
             text: joined("text"),
             calls: of_type("function_call").map(call).collect(),
             stop: match stop_reason.as_str() {
+                "completed" if used_all => Stop::CutOff,
                 "completed" => Stop::Complete,
                 "max_output_tokens" => Stop::CutOff,
                 _ => Stop::Unusable,
@@ -87,7 +91,6 @@ impl Protocol for Responses {
             stop_reason,
             raw: items.clone().into(),
         };
-        let usage = openai_usage(&body["usage"], "input_tokens", "output_tokens");
         Some(Response { reply, usage })
     }
 }
