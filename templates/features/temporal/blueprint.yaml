@@ -1,10 +1,10 @@
 id: temporal
 kind: feature
 name: Temporal
-description: Team runs as Temporal workflows that survive a lost process
+description: Runs that Temporal spreads over worker processes, and hands on when one is lost
 tags: [agents, durability]
 stacks: [rust, python, typescript, node]
-requires: [agent-team]
+requires: [agent-loop]
 provides: [durable-runs]
 
 files:
@@ -12,6 +12,7 @@ files:
 
   - { when: "stack == 'rust'", root: rust, from: "rust/**" }
   - { when: "stack == 'rust'", root: rust, from: rust/Cargo.toml, onConflict: merge }
+  - { when: "stack == 'rust'", root: rust, from: rust/src/lib.rs, onConflict: append }
 
   - { when: "stack == 'python'", root: python/package, from: "python/package/**", to: "{{ project.packageDir }}" }
   - { when: "stack == 'python'", root: python, from: "python/tests/**" }
@@ -19,6 +20,9 @@ files:
 
   - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**", adaptImports: true }
   - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
+
+  # The service's carrier, on a base that serves HTTP.
+  - { when: "'http-server' in capabilities and stack == 'rust'", root: service/rust, from: "service/rust/**" }
 
 nextSteps:
   - temporal server start-dev

@@ -75,7 +75,8 @@ pub fn open_store(parts: &Parts) -> Result<Store> {
             )),
         },
     };
-    let shown = parts.secrets.hide(place.split('?').next().unwrap_or(place));
+    // Any part of a URL that is mistyped could be its password.
+    let shown = place.split_inclusive("://").next().unwrap_or(place);
     database
         .and_then(Store::open)
         .with_context(|| format!("cannot open the store {shown} ({setting})"))

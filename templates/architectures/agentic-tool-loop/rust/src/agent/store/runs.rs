@@ -199,6 +199,13 @@ impl Store {
         .await
     }
 
+    pub async fn is_cancel_requested(&self, id: &str) -> Result<bool> {
+        let sql = "SELECT cancel_requested FROM runs WHERE id = ?";
+        let values = json!([id]);
+        let read = move |store: &mut Transaction| Ok(store.row(sql, values)? == Some((1,)));
+        self.transact(Access::Read, read).await
+    }
+
     /// Deletes the runs that ended more than `age` ago, but not their spending. Gives their count.
     pub async fn prune(&self, age: Duration) -> Result<usize> {
         let (mut count, mut from) = (0, 0);
