@@ -118,6 +118,8 @@ impl Model {
             Role::Agent | Role::Worker if !finishes => {
                 (0..size(&mut turn.rng, 1, 12)).fold(Reply::empty(), |it, n| turn.call(it, n))
             }
+            // Two equal summaries would start equal conversations, which looks like a repeat.
+            Role::Summarizer => Reply::text(format!("{} {text}", turn.number)),
             _ => Reply::text(text),
         }
     }
