@@ -1,45 +1,42 @@
-/** What goes into the loop and what comes out, free of any model's protocol. */
+/** What the loop is given. */
 
-import type { z } from "zod";
-import type { Ledger } from "./ledger.js";
-import type { Status } from "./outcome.js";
-import type { ToolOutput, ToolSignature } from "./tools/types.js";
-import type { Trace } from "./trace.js";
+import { openingBound } from "./budget/pacing.js";
+import type { Submit } from "./submit.js";
+import type { Toolbox } from "./toolbox.js";
+import { specOf, type ToolSpec } from "./tools/types.js";
 
-/** A tool that the model calls to hand in its result. Valid arguments end the loop. */
-export interface Submission<T> extends ToolSignature {
-  schema: z.ZodType<T>;
-  /** Whether plain text is sent back instead of being taken as the answer. */
-  required: boolean;
-}
-
-export interface Job<T = unknown> {
+/** One conversation with a model, from its first message to its answer. */
+export interface Job {
+  /** Picks the server and the model. */
   role: string;
   system: string;
-  prompt: string;
-  /** The names of the tools that the model may call. */
-  tools: readonly string[];
-  submission?: Submission<T>;
+  input: string;
+  tools: Toolbox;
   maxTurns: number;
-  /** Said to the model on a turn that its tokens or turns make the last. */
-  lastTurnNotice?: string;
-  /** Shorten replies as far as needed to keep one last turn affordable, whatever happens. */
-  holdBackLastTurn?: boolean;
+  /** The setting that would raise `maxTurns`, if there is one. */
+  turnsSetting?: string;
+  /** A valid call to one of these ends the job. */
+  submits: readonly Submit[];
+  /** If set, plain text is no answer, and only this many replies may miss the first of `submits`. */
+  corrections?: number;
+  lastTurn?: LastTurn;
+  /** Its text is the run's answer, and goes to the sinks as it comes. */
+  streams: boolean;
 }
 
-export interface JobContext {
-  ledger: Ledger;
-  trace: Trace;
-  signal: AbortSignal;
+/** Warns the model when its turns or its budget are about to run out. */
+export interface LastTurn {
+  notice: string;
+  /** Keeps that turn affordable, at the price of shorter replies before it. */
+  heldBack: boolean;
 }
 
-export interface JobResult<T = unknown> {
-  status: Exclude<Status, "partial">;
-  /** The model's closing text, also when it was cut off. */
-  text: string;
-  submitted?: T;
-  error: string | null;
-  turns: number;
-  /** What the successful tool calls returned, for checking citations. */
-  evidence: ToolOutput[];
+/** The tools that the model is shown. */
+export function toolSpecs(job: Job): ToolSpec[] {
+  return [...job.tools.tools.map(specOf), ...job.submits.map(({ spec }) => spec)];
+}
+
+/** An upper bound on the input tokens of the job's first request. */
+export function firstInput(job: Job): number {
+  return openingBound(job.system, toolSpecs(job), job.input);
 }

@@ -1,154 +1,131 @@
-/** The one tool loop: ask the model, run its calls, send back the results. */
+/**
+ * The one tool loop: ask the model, run its calls, and go on until it answers or a cap is hit.
+ *
+ * The loop keeps no state. Each step reads the job's transcript and adds events to it, so a job
+ * that is resumed takes the very step that was next.
+ */
 
-import { leastTokens, type Turn } from "./allowance.js";
-import { Conversation } from "./conversation.js";
-import type { Job, JobContext, JobResult } from "./job.js";
-import type { Reply, ToolCall, UserMessage } from "./model/types.js";
-import { EMPTY_REPLY_NUDGE } from "./prompts.js";
-import { checkArguments, describeTool } from "./schema.js";
-import type { Session } from "./session.js";
-import { messageOf } from "./text.js";
-import { type TakenTurn, takeTurn } from "./turn.js";
-
-type Ending<T> = Pick<JobResult<T>, "status"> & Partial<JobResult<T>>;
+import { mend } from "./arguments.js";
+import { variable } from "./environment.js";
+import type { Job } from "./job.js";
+import { type Call, isEmpty, type Reply } from "./messages.js";
+import { type Finished, finishedWith, Stopped, stoppedBy } from "./outcome.js";
+import * as prompts from "./prompts.js";
+import type { Run } from "./run.js";
+import type { Runtime } from "./runtime.js";
+import type { Latest } from "./transcript.js";
+import { Turns } from "./turn.js";
 
 /** Never throws: whatever goes wrong is in the result. */
-export async function runLoop<T>(
-  session: Session,
-  job: Job<T>,
-  context: JobContext,
-): Promise<JobResult<T>> {
-  const loop = new Loop(session, job, context);
-  const ending = await loop.run().catch((error): Ending<T> => {
-    if (context.signal.aborted) return { status: "cancelled", error: "the run was cancelled" };
-    return { status: "failed", error: messageOf(error) };
-  });
-  if (ending.status === "budget-exceeded") context.trace({ event: "cap", cap: "tokens" });
-  if (ending.status === "turn-cap") context.trace({ event: "cap", cap: "turns" });
-  const error = ending.error ? session.config.scrub(ending.error) : null;
-  return { text: "", turns: loop.turns, evidence: loop.evidence, ...ending, error };
+export async function runLoop(runtime: Runtime, job: Job, run: Run): Promise<Finished> {
+  const finished = await new Loop(runtime, job, run).untilDone().catch(stoppedBy);
+  const { turns, evidence, cap } = run.journal.transcript;
+  const forced = cap ? ({ status: "partial", error: cap.error } as const) : null;
+  return { ...finished, turns, evidence: [...evidence], stopped: finished.stopped ?? forced };
 }
 
-/** The fewest tokens with which `runLoop` can do a job. */
-export function quoteJob(session: Session, job: Job): number {
-  return leastTokens(firstTurn(session, job));
-}
+/** How the job ended, or nothing to go on. */
+type Step = Promise<Finished | undefined>;
 
-class Loop<T> {
-  turns = 0;
-  readonly evidence: JobResult["evidence"] = [];
-  readonly #session: Session;
-  readonly #job: Job<T>;
-  readonly #context: JobContext;
-  readonly #callIds = new Set<string>();
-  #nudged = false;
-  /** Why the last submission was sent back. */
-  #rejection: string | undefined;
+class Loop {
+  readonly #job: Job;
+  readonly #run: Run;
+  readonly #turns: Turns;
 
-  constructor(session: Session, job: Job<T>, context: JobContext) {
-    this.#session = session;
+  constructor(runtime: Runtime, job: Job, run: Run) {
     this.#job = job;
-    this.#context = context;
+    this.#run = run;
+    this.#turns = new Turns(runtime, job, run);
   }
 
-  async run(): Promise<Ending<T>> {
-    const { ledger } = this.#context;
-    let turn = firstTurn(this.#session, this.#job);
-    while (this.turns < this.#job.maxTurns) {
-      turn.isLastAllowed = this.turns + 1 === this.#job.maxTurns;
-      const taken = await takeTurn(turn, this.#session.config, this.#context);
-      if (!taken) {
-        const shortfall = `the ${ledger.available} tokens left of ${ledger.budget} buy no more turns`;
-        return { status: "budget-exceeded", error: ledger.overrun ?? shortfall };
+  async untilDone(): Promise<Finished> {
+    await this.#turns.begin();
+    while (true) {
+      const { latest } = this.#run.journal.transcript;
+      const finished = await (latest ? this.#actOn(latest) : this.#turns.take());
+      if (finished) return finished;
+    }
+  }
+
+  async #actOn({ reply, loweredBy }: Latest): Step {
+    const stopped = await this.#deadEnd(reply, loweredBy);
+    if (stopped) return { ...stoppedBy(stopped), text: reply.text };
+    if (isEmpty(reply)) return this.#nudge(reply);
+    if (reply.calls.length > 0) return this.#answerCalls(reply.calls);
+    if (this.#job.corrections === undefined) return finishedWith({ text: reply.text });
+
+    const text = `${prompts.MUST_SUBMIT} ${this.#job.submits[0]?.spec.name}`;
+    this.#allowCorrection(text);
+    return this.#say(text);
+  }
+
+  /** Why the conversation cannot go on from `reply`, if it cannot. */
+  async #deadEnd(reply: Reply, loweredBy: string | null): Promise<Stopped | undefined> {
+    const { state, transcript } = this.#run.journal;
+    if (state.book.overbilled) return new Stopped("budget-exceeded", state.book.overbilled);
+    if (reply.stop === "unusable") {
+      return Stopped.failed(`the model stopped with the reason ${reply.stop_reason}`);
+    }
+    const wasNudged = transcript.emptyReplies > 1;
+    const isCutOff = reply.stop === "cut_off" && reply.calls.length === 0;
+    if (!isCutOff || (isEmpty(reply) && !wasNudged)) return undefined;
+
+    const what = "the answer was cut off";
+    if (loweredBy) return this.#turns.caps.exceed(loweredBy, `${what} where the budget ended`);
+    return Stopped.failed(`${what}: raise ${variable("AGENT_MAX_OUTPUT_TOKENS")}`);
+  }
+
+  /** Allows one reply that holds nothing. */
+  #nudge(reply: Reply): Step {
+    if (this.#run.journal.transcript.emptyReplies > 1) {
+      throw Stopped.failed("the model sent a second empty reply");
+    }
+    const hasOnlyThought = reply.stop === "cut_off";
+    return this.#say(hasOnlyThought ? prompts.BE_BRIEF : prompts.EMPTY_REPLY);
+  }
+
+  async #answerCalls(all: readonly Call[]): Step {
+    const { submitted, calls } = this.#takeSubmission(all);
+    if (!submitted) {
+      this.#allowCorrection(calls.find(({ fault }) => fault)?.fault ?? "it called another tool");
+      // After the last turn nobody would learn what the calls did.
+      await this.#turns.caps.checkCount();
+    }
+    await this.#job.tools.callAll(calls, this.#run);
+    if (!submitted) return undefined;
+    return finishedWith({ submitted: submitted.arguments, submitted_to: submitted.name });
+  }
+
+  /** The first valid call to a submit tool, and the calls that need a result: invalid ones too. */
+  #takeSubmission(all: readonly Call[]): { submitted: Call | undefined; calls: Call[] } {
+    let submitted: Call | undefined;
+    const calls: Call[] = [];
+    for (const call of all) {
+      const submit = this.#job.submits.find(({ spec }) => spec.name === call.name);
+      if (!submit || call.fault !== null) {
+        calls.push(call);
+        continue;
       }
-      this.turns += 1;
-      const next = await this.#respond(turn, taken);
-      if ("status" in next) return next;
-      turn = { ...turn, message: next };
+      const mended = { ...call, arguments: mend(call.arguments, submit.spec.input_schema) };
+      const fault = submit.check(mended.arguments);
+      if (fault === undefined) submitted ??= mended;
+      else calls.push({ ...mended, fault });
     }
-    const cause = this.#rejection ? `; the last try was sent back: ${this.#rejection}` : "";
-    return { status: "turn-cap", error: `no result within ${this.turns} turns${cause}` };
+    return { submitted, calls };
   }
 
-  /** Decides what a reply leads to: the end of the job, or the next message. */
-  async #respond(turn: Turn, { reply, lowered }: TakenTurn): Promise<Ending<T> | UserMessage> {
-    const { text, stop, stopReason } = reply;
-    if (stop === "refused") return { status: "failed", text, error: "the model refused" };
-    if (stop === "failed")
-      return { status: "failed", text, error: `the model stopped: ${stopReason}` };
-
-    const calls = this.#repair(reply);
-    const keep = () => turn.conversation.addReply({ role: "assistant", wire: reply.wire, calls });
-    if (calls.length > 0) {
-      keep();
-      return this.#answerCalls(calls, turn.isLastAllowed);
-    }
-    if (stop === "cut-off") {
-      const limit = lowered ? "what was left of the budget" : "the output limit";
-      const status = lowered ? "budget-exceeded" : "failed";
-      return { status, text, error: `the answer was cut off by ${limit}` };
-    }
-    if (stop === "paused") {
-      keep();
-      return say();
-    }
-    if (text.trim() === "") {
-      if (this.#nudged) return { status: "failed", error: "the model sent two empty replies" };
-      this.#nudged = true;
-      return say(EMPTY_REPLY_NUDGE);
-    }
-    if (!this.#job.submission?.required) return { status: "ok", text };
-    keep();
-    this.#rejection = `plain text is not accepted: call ${this.#job.submission.name}`;
-    return say(this.#rejection);
+  /** Fails a job that must submit, once too many replies have neither done so nor used a tool. */
+  #allowCorrection(reason: string): void {
+    const { corrections, tools } = this.#job;
+    if (corrections === undefined) return;
+    const { called } = this.#run.journal.transcript;
+    const misses = called.filter((names) => !names.some((name) => tools.has(name))).length;
+    if (misses > corrections)
+      throw Stopped.failed(`${misses} invalid replies, the last: ${reason}`);
   }
 
-  /** Providers reject a history with missing or repeated ids, or with broken arguments. */
-  #repair({ calls, stop }: Reply): ToolCall[] {
-    return calls.map((call) => {
-      let { id } = call;
-      for (let n = this.#callIds.size; !id || this.#callIds.has(id); n += 1) id = `call_${n}`;
-      this.#callIds.add(id);
-      if (stop !== "cut-off") return { ...call, id };
-      return { ...call, id, input: {}, defect: "the call was cut off by the output limit" };
-    });
+  async #say(text: string): Step {
+    await this.#run.journal.append({ event: "said", text });
+    return undefined;
   }
-
-  async #answerCalls(calls: ToolCall[], isLastAllowed: boolean): Promise<Ending<T> | UserMessage> {
-    const { submission, tools } = this.#job;
-    let accepted: Ending<T> | undefined;
-    const toRun = calls.flatMap((call) => {
-      if (!submission || call.name !== submission.name) return [call];
-      try {
-        const submitted = checkArguments(submission.schema, call);
-        accepted ??= { status: "ok", submitted };
-        return [];
-      } catch (error) {
-        this.#rejection = messageOf(error);
-        return [{ ...call, defect: this.#rejection }];
-      }
-    });
-    // Calls whose results nobody would read are not run, unless a submission may rest on them.
-    if (!accepted && (isLastAllowed || this.#context.ledger.overrun)) return say();
-
-    const results = await this.#session.toolbox.run(toRun, tools, this.#context);
-    this.evidence.push(...results.filter((result) => !result.isError));
-    return accepted ?? { role: "user", results, texts: [] };
-  }
-}
-
-function firstTurn(session: Session, job: Job): Turn {
-  const tools = session.toolbox.tools.filter((tool) => job.tools.includes(tool.name));
-  const offered = job.submission ? [...tools, job.submission] : tools;
-  return {
-    job,
-    conversation: new Conversation(session.model(job.role), job.system, offered.map(describeTool)),
-    message: say(job.prompt),
-    isLastAllowed: false,
-    maxOutputTokens: session.config.maxOutputTokens,
-  };
-}
-
-function say(...texts: string[]): UserMessage {
-  return { role: "user", results: [], texts };
 }

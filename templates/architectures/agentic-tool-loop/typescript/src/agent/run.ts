@@ -1,49 +1,64 @@
-/** What every run has, whether of one agent or of a team. */
+/** A run that this process holds, as one of its jobs sees it. */
 
-import { randomUUID } from "node:crypto";
-import { setMaxListeners } from "node:events";
-import { type AgentConfig, SettingsError } from "./config.js";
-import { Ledger, type SpendObserver } from "./ledger.js";
-import type { Ending, RunRecord } from "./outcome.js";
-import { messageOf } from "./text.js";
-import { createTracer, type Tracer, type TraceSink } from "./trace.js";
+import type { Ledger } from "./budget/ledger.js";
+import type { Budget } from "./budget/usage.js";
+import type { Halt } from "./halt.js";
+import type { Journal } from "./journal.js";
+import { type Ending, type Finished, finishedWith, stoppedBy } from "./outcome.js";
+import * as prompts from "./prompts.js";
+import type { Terms } from "./store/index.js";
+import { toJson } from "./text.js";
 
-export interface RunOptions {
-  /** Use the deterministic stand-in instead of a model. */
-  offline?: boolean;
-  /** Cancels the run, which still returns its outcome and cost. */
-  signal?: AbortSignal;
-  runId?: string;
-  onTrace?: TraceSink;
-  onSpend?: SpendObserver;
-}
+export class Run {
+  readonly id: string;
+  readonly terms: Terms;
+  readonly journal: Journal;
+  readonly ledger: Ledger;
+  readonly halt: Halt;
 
-export interface Run extends RunRecord {
-  signal: AbortSignal;
-  tracer: Tracer;
-}
+  constructor(id: string, terms: Terms, journal: Journal, ledger: Ledger) {
+    this.id = id;
+    this.terms = terms;
+    this.journal = journal;
+    this.ledger = ledger;
+    this.halt = journal.halt;
+  }
 
-export function beginRun(config: AgentConfig, budget: number, options: RunOptions): Run {
-  const id = options.runId ?? randomUUID();
-  const signal = options.signal ?? new AbortController().signal;
-  // Every request and tool call in flight listens, and Node takes more than ten for a leak.
-  setMaxListeners(0, signal);
-  return {
-    id,
-    startedAt: Date.now(),
-    ledger: new Ledger(budget, options.onSpend),
-    offline: options.offline ?? false,
-    signal,
-    tracer: createTracer(id, config.scrub, options.onTrace),
-  };
-}
+  /** The same run, for the job named `job`, which may spend no more than its `share`. */
+  of(job: string, role: string, taskId: string | null = null, share: Budget | null = null): Run {
+    const journal = this.journal.of(job, role, taskId);
+    return new Run(this.id, this.terms, journal, this.ledger.of(journal, share));
+  }
 
-/** Turns what a run threw into its ending. A bad setting is the caller's to fix, so it goes on. */
-export function endingOf(error: unknown, run: Run): Ending {
-  if (error instanceof SettingsError) throw error;
-  return {
-    status: run.signal.aborted ? "cancelled" : "failed",
-    answer: "",
-    error: messageOf(error),
-  };
+  /** Does this job's `work`, unless the journal already holds how it ended. */
+  async once(work: () => Promise<Finished>): Promise<Finished> {
+    if (this.journal.transcript.finished) return this.journal.transcript.finished;
+    try {
+      const { text, submitted, submitted_to, stopped, turns } = await work();
+      // Through JSON, so that the run goes on with just what a resumed one would read back.
+      const stored = JSON.parse(toJson({ text, submitted, submitted_to, stopped, turns }));
+      const finished = finishedWith(stored);
+      if (!this.#isBrokenOff(stopped))
+        await this.journal.append({ event: "job_ended", ...finished });
+      return finished;
+    } catch (error) {
+      return stoppedBy(error);
+    }
+  }
+
+  /** The goal, after the goals and answers of the runs that this one follows. */
+  goalInContext(): string {
+    const { exchanges } = this.journal.state;
+    if (exchanges.length === 0) return this.terms.goal;
+    const earlier = exchanges.map(({ goal, answer }) => `Asked: ${goal}\nAnswered: ${answer}`);
+    return [prompts.EARLIER_CONVERSATION, ...earlier, `Asked now: ${this.terms.goal}`].join("\n\n");
+  }
+
+  /** A job that was broken off has not ended: it goes on when the run does. */
+  #isBrokenOff(stopped: Ending | null): boolean {
+    if (!stopped) return false;
+    const { reason } = this.halt;
+    const isHalted = stopped.status === reason?.status && stopped.error === reason.message;
+    return stopped.status === "paused" || isHalted;
+  }
 }

@@ -1,4 +1,5 @@
 import type { SandboxMode } from "./config.js";
+import type { ToolContext } from "./tools/types.js";
 
 export interface WriteRequest {
   tool: string;
@@ -7,6 +8,8 @@ export interface WriteRequest {
   /** What the settings ask for. */
   mode: SandboxMode;
   signal: AbortSignal;
+  /** What the tool would be given: the services, the account, and the ids of the run and call. */
+  context: ToolContext;
 }
 
 /**

@@ -1,74 +1,58 @@
-/** One record for each attempt at a turn, tool call, cap and sandbox decision. */
+/** Where a run's events go, and the trace: those that are safe to log, less their content. */
 
+import type { JournalRecord } from "./events.js";
 import { messageOf } from "./text.js";
 
-export interface TurnEvent {
-  event: "turn";
-  reserved_input: number;
-  reserved_output: number;
-  /** As reported; null when the cost is not known, and the whole reservation is charged. */
-  input_tokens: number | null;
-  output_tokens: number | null;
-  charged: number;
-  stop?: string;
-  error?: string;
-}
+/** Is given every event of a run, content and all. It must not block, or change the record. */
+export type Sink = (record: JournalRecord) => void;
 
-export type TraceEvent =
-  | TurnEvent
-  | { event: "tool_call"; tool: string; ok: boolean; ms: number; cached: boolean }
-  | { event: "cap"; cap: "tokens" | "turns" | "fan-out" }
-  | { event: "sandbox"; tool: string; decision: string }
-  | { event: "citation_removed"; citation: string };
-
-export type TraceRecord = TraceEvent & {
-  ts: string;
-  run_id: string;
-  role: string;
-  task_id: string | null;
-};
-
+type Traced = "turn" | "tool_call" | "cap" | "sandbox" | "citation_removed";
+export type TraceRecord = Extract<JournalRecord, { event: Traced }>;
 export type TraceSink = (record: TraceRecord) => void;
 
-/** Records an event on behalf of one role and task. */
-export type Trace = (event: TraceEvent) => void;
+let traceSink: TraceSink | undefined;
 
-/** Gives each role and task of a run its trace. */
-export type Tracer = (role: string, taskId?: string) => Trace;
-
-let processSink: TraceSink | undefined;
-
-/** Sends the records of every run in this process to `sink`. */
+/** Sends the trace of every run in this process to `sink`. */
 export function setTraceSink(sink: TraceSink | undefined): void {
-  processSink = sink;
+  traceSink = sink;
 }
 
-export function createTracer(
-  runId: string,
-  scrub: (text: string) => string,
-  runSink?: TraceSink,
-): Tracer {
-  return (role, taskId) => (event) => {
-    if (!processSink && !runSink) return;
-    const record: TraceRecord = {
-      ts: new Date().toISOString(),
-      run_id: runId,
-      role,
-      task_id: taskId ?? null,
-      ...event,
-    };
-    // These fields hold words of the model's or the server's.
-    if ("tool" in record) record.tool = scrub(record.tool);
-    if ("citation" in record) record.citation = scrub(record.citation);
-    if (record.event === "turn") record.stop &&= scrub(record.stop);
-
-    for (const sink of [processSink, runSink]) {
-      try {
-        sink?.(record);
-      } catch (error) {
-        // A full disk must not cost a run the answer that it has paid for.
-        process.emitWarning(`the trace lost a record: ${messageOf(error)}`);
-      }
+/** The line of the trace for `record`, if it has one. No prompt and no key is in it. */
+export function lineOf(record: JournalRecord): TraceRecord | undefined {
+  switch (record.event) {
+    case "turn":
+    case "citation_removed":
+      return { ...record };
+    case "tool_call": {
+      const { output: _, ...line } = record;
+      return line;
     }
-  };
+    case "cap": {
+      const { error: _, ...line } = record;
+      return line;
+    }
+    case "sandbox": {
+      const { arguments: _, reason: __, ...line } = record;
+      return line;
+    }
+    default:
+      return undefined;
+  }
+}
+
+export function publish(sinks: readonly Sink[], record: JournalRecord): void {
+  for (const sink of sinks) tell(sink, record);
+  const line = traceSink && lineOf(record);
+  if (traceSink && line) tell(traceSink, line);
+}
+
+/** A sink that fails must not cost a run the answer that it has paid for. */
+function tell<T>(sink: (record: T) => unknown, record: T): void {
+  const warn = (error: unknown) => process.emitWarning(`a sink failed: ${messageOf(error)}`);
+  try {
+    const result = sink(record);
+    if (result instanceof Promise) result.catch(warn);
+  } catch (error) {
+    warn(error);
+  }
 }

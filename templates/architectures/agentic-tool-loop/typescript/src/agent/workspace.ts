@@ -1,130 +1,130 @@
-/**
- * The files that tools may see: those under one folder that are neither hidden nor git-ignored.
- * It uses the synchronous file calls, which are several times faster on many small files; see
- * `paced` for how a long walk still leaves room for other work.
- */
+/** The part of the disk that tools may see: one folder, less its secret and git-ignored files. */
 
-import {
-  type Dirent,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  statSync,
-} from "node:fs";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import ignore, { type Ignore } from "ignore";
+import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { AgentConfig } from "./config.js";
+import { variable } from "./environment.js";
+import { Ignored, matcher } from "./ignored.js";
 
+/** A visible file or folder. */
 export interface Entry {
-  /** From the workspace, with forward slashes: the name that the model sees. */
+  /** From the workspace, with forward slashes: the name that the model sees and cites. */
   path: string;
+  /** Its real place. */
   absolute: string;
   isFolder: boolean;
-  /** The .gitignore files above it, innermost first. */
-  rules: readonly Rules[];
 }
 
-interface Rules {
-  folder: string;
-  patterns: Ignore;
+interface Sight {
+  /** With no link in it, so that a prefix test tells inside from outside. */
+  root: string;
+  /** The env file and the store. */
+  ownFiles: ReadonlySet<string>;
+  unseen: Ignored;
+  above: Ignored;
 }
 
 export class Workspace {
-  readonly #folder: string | undefined;
+  readonly #folder: string | null;
+  readonly #config: AgentConfig;
+  readonly #unseenPatterns: readonly string[];
+  /** Made on first use, as many runs never look at a file. */
+  #known: Sight | undefined;
 
-  constructor(folder: string | undefined) {
+  constructor(folder: string | null, config: AgentConfig, unseenPatterns: readonly string[]) {
     this.#folder = folder;
+    this.#config = config;
+    this.#unseenPatterns = unseenPatterns;
   }
 
   get root(): string {
-    if (this.#folder === undefined) throw new Error("no workspace is set, so there are no files");
-    return realpathSync.native(this.#folder);
+    return this.#sight.root;
   }
 
-  /** Finds a file or folder. Both the path and the place that it leads to must be visible. */
+  /** Finds a visible file or folder, or throws. */
   find(path: string): Entry {
     const { root } = this;
-    const named = this.#descend(root, resolve(root, path), path);
-    if (!existsSync(named.absolute)) throw new Error(`${path} does not exist`);
-    const target = this.#descend(root, realpathSync.native(named.absolute), path);
-    return { ...target, path: named.path };
+    const absolute = realPlace(resolve(root, path));
+    // One message for every cause, so that it tells nothing about files out of sight.
+    if (absolute === undefined || !this.#rulesAbove(absolute)) {
+      throw new Error(`${path} is missing, hidden or outside the workspace`);
+    }
+    const isFolder = statSync(absolute).isDirectory();
+    return { path: relative(root, absolute).replaceAll(sep, "/"), absolute, isFolder };
   }
 
-  /** Every visible file at or under `entry`, in name order. Symbolic links are passed over. */
-  *files(entry: Entry = this.find(".")): Generator<Entry> {
-    if (!entry.isFolder) return yield entry;
-    const children = readFolder(entry.absolute);
-    const hasRules = children.some(({ name }) => name === ".gitignore");
-    const rules = hasRules ? [...readRules(entry.absolute), ...entry.rules] : entry.rules;
-    for (const item of children) {
-      const child = childOf(entry, item.name, item.isDirectory(), rules);
-      if ((child.isFolder || item.isFile()) && isVisible(child, item.name))
-        yield* this.files(child);
+  /** The visible regular files at or under `place`, in order of name. Links are not followed. */
+  *files(place: Entry = this.find(".")): Generator<Entry> {
+    const rules = this.#rulesAbove(place.absolute);
+    if (rules) yield* this.#walk(place, rules);
+  }
+
+  *#walk(place: Entry, above: Ignored): Generator<Entry> {
+    if (!place.isFolder) return yield place;
+    const children = readFolder(place.absolute);
+    const names = children.map(({ name }) => name);
+    const rules = above.inside(place.absolute, names);
+    for (const child of children) {
+      const isFolder = child.isDirectory();
+      const absolute = join(place.absolute, child.name);
+      if (!(isFolder || child.isFile()) || !this.#shows(absolute, isFolder, rules)) continue;
+      const path = place.path === "" ? child.name : `${place.path}/${child.name}`;
+      yield* this.#walk({ path, absolute, isFolder }, rules);
     }
   }
 
-  #descend(root: string, target: string, shown: string): Entry {
-    const route = relative(root, target);
+  /** The rules of the folder that holds `place`, if every step from the root to it is visible. */
+  #rulesAbove(place: string): Ignored | undefined {
+    let { root: path, above: rules } = this.#sight;
+    const route = relative(path, place);
     const names = route.split(sep).filter(Boolean);
-    if (names[0] === ".." || isAbsolute(route))
-      throw new Error(`${shown} is outside the workspace`);
-    let entry: Entry = { path: "", absolute: root, isFolder: true, rules: rulesAbove(root) };
+    if (names[0] === ".." || isAbsolute(route)) return undefined;
     for (const name of names) {
-      const stats =
-        entry.isFolder && statSync(join(entry.absolute, name), { throwIfNoEntry: false });
-      const rules = [...readRules(entry.absolute), ...entry.rules];
-      entry = childOf(entry, name, stats ? stats.isDirectory() : false, rules);
-      if (!isVisible(entry, name)) throw new Error(`${shown} is hidden or git-ignored`);
+      rules = rules.inside(path);
+      path = join(path, name);
+      if (!this.#shows(path, statSync(path).isDirectory(), rules)) return undefined;
     }
-    return entry;
+    return rules;
   }
-}
 
-function childOf(parent: Entry, name: string, isFolder: boolean, rules: Entry["rules"]): Entry {
-  const path = parent.path === "" ? name : `${parent.path}/${name}`;
-  return { path, absolute: join(parent.absolute, name), isFolder, rules };
-}
-
-function isVisible({ absolute, isFolder, rules }: Entry, name: string): boolean {
-  if (name.startsWith(".")) return false;
-  for (const { folder, patterns } of rules) {
-    const path = absolute.slice(folder.length) + (isFolder ? "/" : "");
-    const { ignored, unignored } = patterns.test(path);
-    if (ignored || unignored) return unignored;
+  #shows(path: string, isFolder: boolean, rules: Ignored): boolean {
+    const { ownFiles, unseen } = this.#sight;
+    if (basename(path) === ".git" || ownFiles.has(path)) return false;
+    return !unseen.covers(path, isFolder) && !rules.covers(path, isFolder);
   }
-  return true;
-}
 
-/** The rules of the folders above `root`, as far up as its repository goes. */
-function rulesAbove(root: string): Rules[] {
-  const rules: Rules[] = [];
-  for (let folder = root; folder !== dirname(folder) && !existsSync(join(folder, ".git")); ) {
-    folder = dirname(folder);
-    rules.push(...readRules(folder));
-  }
-  // The owner chose this folder, so a rule that ignores all of it does not count.
-  for (const { folder, patterns } of rules) {
-    let route = "";
-    for (const name of relative(folder, root).split(sep)) {
-      route += `/${name.replace(/[\\*?[\]]/g, "\\$&")}`;
-      patterns.add(`!${route}/`);
+  get #sight(): Sight {
+    if (this.#known) return this.#known;
+    if (this.#folder === null) {
+      throw new Error(`there is no workspace until ${variable("AGENT_WORKSPACE")} is set`);
     }
+    const { env, store } = this.#config;
+    const root = realpathSync.native(this.#folder);
+    const own = [env.filePath, store].flatMap((path) => (path && realPlace(path)) ?? []);
+    // SQLite keeps files beside a database, under its name and an ending.
+    const ownFiles = own.flatMap((path) => ["", "-wal", "-shm", "-journal"].map((it) => path + it));
+    this.#known = {
+      root,
+      ownFiles: new Set(ownFiles),
+      unseen: new Ignored([matcher(root, this.#unseenPatterns.join("\n"), true)]),
+      above: Ignored.above(root, env),
+    };
+    return this.#known;
   }
-  return rules;
 }
 
-function readRules(folder: string): Rules[] {
-  const file = join(folder, ".gitignore");
-  if (!existsSync(file) || !statSync(file).isFile()) return [];
-  const patterns = ignore({ ignorecase: false, allowRelativePaths: true });
-  return [{ folder: join(folder, sep), patterns: patterns.add(readFileSync(file, "utf8")) }];
+function realPlace(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A folder that cannot be read is empty, so that it does not fail a search of the rest. */
 function readFolder(folder: string): Dirent[] {
   try {
-    const children = readdirSync(folder, { withFileTypes: true });
-    return children.sort((a, b) => (a.name < b.name ? -1 : 1));
+    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch {
     return [];
   }

@@ -1,29 +1,21 @@
-import { loadAgentConfig, readEnvironment, runAgent } from "../agent/index.js";
-import {
-  COMMON_FLAGS,
-  COMMON_HELP,
-  exitStatus,
-  parseArguments,
-  readCommand,
-  runCommand,
-  startTracing,
-} from "./command.js";
-import { showOutcome } from "./terminal.js";
+/** The command line of the single agent. */
 
-const HELP = `\
-Usage: agent run GOAL [OPTIONS]
+import { Agent } from "../agent/index.js";
+import { type Command, GOAL_OPTIONS, main, Session, STORE_COMMANDS } from "../agent-cli/index.js";
 
-Gives GOAL to one agent with tools.
+const run: Command = {
+  help: "Work on a goal and print the answer",
+  operands: ["GOAL"],
+  options: GOAL_OPTIONS,
+  run: (args, signal) =>
+    Session.with(args, true, async (session) => {
+      const agent = await Agent.of(session.parts);
+      return session.report(await session.start(agent, signal));
+    }),
+};
 
-${COMMON_HELP}`;
-
-void runCommand(async (signal) => {
-  const { values: flags, positionals } = parseArguments(COMMON_FLAGS, HELP);
-  const { operand: goal } = readCommand(positionals, { run: "goal" }, HELP);
-  const config = loadAgentConfig(readEnvironment(flags["env-file"]));
-  startTracing(flags);
-
-  const outcome = await runAgent(goal, { config, offline: flags.offline, signal });
-  showOutcome(outcome, flags.json);
-  return exitStatus(outcome);
+void main({
+  name: "agent",
+  help: "One agent that calls tools in a loop, under a hard ceiling",
+  commands: { run, ...STORE_COMMANDS },
 });

@@ -1,90 +1,58 @@
-import {
-  count,
-  type Outcome,
-  parseSetting,
-  readEnvironment,
-  runAgent,
-  SettingsError,
-} from "../agent/index.js";
-import { loadTeamConfig, type RunOutcome, runLead, type TeamLimits } from "../agents/index.js";
-import {
-  COMMON_FLAGS,
-  COMMON_HELP,
-  exitStatus,
-  parseArguments,
-  readCommand,
-  runCommand,
-  startTracing,
-} from "./command.js";
-import { teamDetails } from "./team.js";
-import { closingLine, note, showAnswer, showOutcome } from "./terminal.js";
+/** The command line of the team. */
 
-const FLAGS = {
-  ...COMMON_FLAGS,
-  "max-workers": { type: "string" },
-  parallel: { type: "boolean" },
-  sequential: { type: "boolean" },
-} as const;
+import { Agent, type Outcome, SettingsError } from "../agent/index.js";
+import * as cli from "../agent-cli/index.js";
+import { limitsFromEnv, Team } from "../agents/index.js";
 
-const HELP = `\
-Usage: agents run GOAL [OPTIONS]
-       agents compare GOAL [OPTIONS]
+const TEAM_OPTIONS = {
+  "max-workers": { value: "N", help: "Run at most this many briefs, in place of the fan-out cap" },
+  parallel: { help: "Start all briefs at once" },
+  sequential: { help: "Run one brief at a time" },
+  ...cli.GOAL_OPTIONS,
+};
 
-run gives GOAL to the team; compare gives it to one agent and then to the team.
+const run: cli.Command = {
+  help: "Give a goal to the team and print its answer",
+  operands: ["GOAL"],
+  options: TEAM_OPTIONS,
+  run: (args, signal) =>
+    cli.Session.with(args, true, async (session) => {
+      return session.report(await session.start(await teamOf(session, args), signal));
+    }),
+};
 
-  --max-workers N    run at most N briefs
-  --parallel         start all briefs at once
-  --sequential       run one brief at a time
-${COMMON_HELP}`;
+const compare: cli.Command = {
+  help: "Give a goal to one agent and then to the team, and print both answers and their cost",
+  operands: ["GOAL"],
+  options: TEAM_OPTIONS,
+  run: (args, signal) =>
+    cli.Session.with(args, false, async (session) => {
+      const [crew, agent] = [await teamOf(session, args), await Agent.of(session.parts)];
+      const single = await session.start(agent, signal);
+      const team = await session.start(crew, signal);
+      if (args.has("json")) cli.printJson({ single, team });
+      else cli.print(`${section("One agent", single)}\n${section("The team", team)}`);
+      return [single, team].map(cli.reportEnding).every(Boolean);
+    }),
+};
 
-void runCommand(async (signal) => {
-  const { values: flags, positionals } = parseArguments(FLAGS, HELP);
-  const { command, operand: goal } = readCommand(
-    positionals,
-    { run: "goal", compare: "goal" },
-    HELP,
-  );
-  const { agent, limits } = loadTeamConfig(readEnvironment(flags["env-file"]));
-  const config = { agent, limits: withFlags(limits, flags) };
-  const options = { offline: flags.offline, signal };
-  startTracing(flags);
-
-  if (command === "run") {
-    const team = await runLead(goal, { ...options, config });
-    showOutcome(team, flags.json, ...teamDetails(team));
-    return exitStatus(team);
+function teamOf({ parts }: cli.Session, args: cli.Arguments): Promise<Team> {
+  if (args.has("parallel") && args.has("sequential")) {
+    throw new SettingsError("give --parallel or --sequential, not both");
   }
-  const single = await runAgent(goal, { ...options, config: agent });
-  const team = await runLead(goal, { ...options, config });
-  showComparison(single, team, flags.json);
-  return exitStatus(single, team);
+  const limits = limitsFromEnv(parts.config.env);
+  limits.fan_out_cap = args.count("max-workers") ?? limits.fan_out_cap;
+  if (args.has("parallel")) limits.worker_concurrency = limits.fan_out_cap;
+  if (args.has("sequential")) limits.worker_concurrency = 1;
+  return Team.of(parts, limits);
+}
+
+function section(title: string, outcome: Outcome): string {
+  return `# ${title} (${cli.closingLine(outcome)})\n\n${outcome.answer}\n`;
+}
+
+void cli.main({
+  name: "agents",
+  help: "A lead and its workers, under one ceiling",
+  commands: { run, compare, ...cli.STORE_COMMANDS },
 });
-
-function withFlags(
-  limits: TeamLimits,
-  flags: { "max-workers"?: string; parallel?: boolean; sequential?: boolean },
-): TeamLimits {
-  const { parallel, sequential } = flags;
-  if (parallel && sequential) throw new SettingsError("give --parallel or --sequential, not both");
-  const maxWorkers = parseSetting("--max-workers", flags["max-workers"], count.optional());
-  const fanOutCap = maxWorkers ?? limits.fanOutCap;
-  const workerConcurrency = parallel ? fanOutCap : limits.workerConcurrency;
-  return { ...limits, fanOutCap, workerConcurrency: sequential ? 1 : workerConcurrency };
-}
-
-function showComparison(single: Outcome, team: RunOutcome, json: boolean | undefined): void {
-  if (json) console.log(JSON.stringify({ single, team }));
-  const sides = [
-    { title: "One agent", outcome: single, line: closingLine(single) },
-    { title: "The team", outcome: team, line: closingLine(team, ...teamDetails(team)) },
-  ];
-  for (const { title, outcome, line } of json ? [] : sides) {
-    console.log(`# ${title} (${line})\n`);
-    showAnswer(outcome);
-    console.log();
-  }
-  for (const { title, outcome, line } of sides) {
-    if (outcome.error) note(`${title}: error: ${outcome.error}`);
-    note(`${title}: ${line}`);
-  }
-}

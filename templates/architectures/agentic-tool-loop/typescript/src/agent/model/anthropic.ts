@@ -1,111 +1,133 @@
-/** Anthropic's Messages protocol. */
+/** The Anthropic Messages protocol. */
 
-import type Anthropic from "@anthropic-ai/sdk";
-import { z } from "zod";
-import type { AgentConfig, Endpoint } from "../config.js";
-import { jsonBytes } from "../text.js";
-import type { AssistantMessage, Message, Model, ModelRequest, Reply, Stop } from "./types.js";
+import type { Usage } from "../budget/usage.js";
+import { type Message, newCall, type Stop } from "../messages.js";
+import { fieldsOf, isObject, itemsOf, type JsonObject, textOf } from "../text.js";
 import {
-  clientOptions,
-  parseReply,
-  tokenCount,
-  toolCall,
-  usageOf,
-  WIDEST_ALLOWANCE,
-} from "./wire.js";
+  countOf,
+  listIn,
+  type Piece,
+  type Protocol,
+  parseArguments,
+  withCalls,
+} from "./protocol.js";
 
-const STOPS = new Map<string, Stop>(
-  Object.entries({
-    end_turn: "done",
-    tool_use: "done",
-    stop_sequence: "done",
-    max_tokens: "cut-off",
-    pause_turn: "paused",
-    refusal: "refused",
-    model_context_window_exceeded: "failed",
-    schema_enforcement_failed: "failed",
-  } satisfies Record<Anthropic.StopReason, Stop>),
-);
+const CACHED = { type: "ephemeral" };
 
-const replySchema = z.object({
-  content: z.array(z.looseObject({ type: z.string() })),
-  stop_reason: z.string().nullish(),
-  usage: z
-    .object({
-      input_tokens: tokenCount,
-      output_tokens: tokenCount,
-      cache_creation_input_tokens: tokenCount.nullish(),
-      cache_read_input_tokens: tokenCount.nullish(),
-    })
-    .optional()
-    .catch(undefined),
-});
+/** Any other is a refusal, a failed schema, or a reason newer than this code. */
+const STOPS = new Map<string, Stop>([
+  ["end_turn", "complete"],
+  ["tool_use", "complete"],
+  ["stop_sequence", "complete"],
+  ["pause_turn", "paused"],
+  ["max_tokens", "cut_off"],
+  ["model_context_window_exceeded", "window_full"],
+]);
 
-export async function connectAnthropic(endpoint: Endpoint, config: AgentConfig): Promise<Model> {
-  const sdk = await import("@anthropic-ai/sdk");
-  const client = new sdk.Anthropic(clientOptions(endpoint, config));
-  const body = ({ system, tools, messages }: ModelRequest, allowance: number) => ({
-    model: endpoint.model,
-    max_tokens: allowance,
-    // Tools come before the system prompt in the cached prefix, so this one mark covers both.
-    system: [
-      { type: "text" as const, text: system, cache_control: { type: "ephemeral" as const } },
-    ],
-    ...(tools.length > 0 && {
-      tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
-    }),
-    messages: messages.flatMap(encode),
+export const anthropic: Protocol = {
+  path: "/v1/messages",
+  headers: { "anthropic-version": "2026-10-21" },
+
+  encode({ conversation: { preamble, messages }, allowance }, effort) {
+    // One mark caches the tools and the prompt for all jobs, and the other this job's history.
+    return {
+      model: preamble.model,
+      max_tokens: allowance,
+      stream: true,
+      system: [{ type: "text", text: preamble.system, cache_control: CACHED }],
+      cache_control: CACHED,
+      ...(effort && { output_config: { effort } }),
+      ...(preamble.tools.length > 0 && { tools: preamble.tools }),
+      messages: messages.map(encodeMessage),
+    };
+  },
+
+  gather(body, event) {
+    switch (event.type) {
+      case "message_start":
+        // Only the count of output at the end can be believed.
+        body.usage = { ...updated(body.usage, fieldsOf(event.message).usage), output_tokens: null };
+        listIn(body, "content");
+        break;
+      case "content_block_start":
+        listIn(body, "content").push(event.content_block ?? null);
+        break;
+      case "content_block_delta":
+        return extendBlock(itemsOf(body.content)[countOf(event.index) ?? 0], fieldsOf(event.delta));
+      case "message_delta":
+        Object.assign(body, updated({}, event.delta));
+        body.usage = updated(body.usage, event.usage);
+        break;
+      case "message_stop":
+        return { isLast: true };
+    }
+    return {};
+  },
+
+  decode(body) {
+    if (!Array.isArray(body.content)) return undefined;
+    const blocks = body.content
+      .map(fieldsOf)
+      .map(
+        ({ partial_json: pieces, ...block }): JsonObject =>
+          pieces === undefined ? block : { ...block, input: parseArguments(pieces) },
+      );
+    const ofType = (type: string) => blocks.filter((block) => block.type === type);
+    const reason = textOf(body.stop_reason);
+    const explanation = textOf(fieldsOf(body.stop_details).explanation);
+    const reply = {
+      text: ofType("text")
+        .map((block) => textOf(block.text))
+        .join(""),
+      calls: ofType("tool_use").map((it) => newCall(textOf(it.id), textOf(it.name), it.input)),
+      stop: STOPS.get(reason) ?? "unusable",
+      stop_reason: explanation ? `${reason}: ${explanation}` : reason,
+      // The API sends blank text blocks, yet refuses to take them back.
+      raw: blocks.filter((block) => block.type !== "text" || textOf(block.text).trim() !== ""),
+    };
+    return { reply, usage: decodeUsage(fieldsOf(body.usage)) };
+  },
+};
+
+function encodeMessage(message: Message): JsonObject {
+  const textBlock = (text: string) => ({ type: "text", text });
+  if (message.from === "user") {
+    const results = message.results.map(({ wire_id, text, is_error }) => {
+      return { type: "tool_result", tool_use_id: wire_id, content: text, is_error };
+    });
+    return { role: "user", content: [...results, ...message.texts.map(textBlock)] };
+  }
+  const content = withCalls(message, "tool_use", textBlock, (call) => {
+    return { id: call.wire_id, name: call.name, input: call.arguments };
   });
+  return { role: "assistant", content };
+}
+
+function extendBlock(block: unknown, delta: JsonObject): Piece {
+  if (!isObject(block)) return {};
+  for (const field of ["text", "thinking", "signature", "partial_json"]) {
+    if (typeof delta[field] === "string") block[field] = textOf(block[field]) + delta[field];
+  }
+  return { text: textOf(delta.text) };
+}
+
+/** The figures are running totals, so they replace the earlier ones, except where they are null. */
+function updated(object: unknown, fields: unknown): JsonObject {
+  const told = Object.entries(fieldsOf(fields)).filter(([, value]) => value !== null);
+  return { ...fieldsOf(object), ...Object.fromEntries(told) };
+}
+
+function decodeUsage(usage: JsonObject): Usage | undefined {
+  const plain = countOf(usage.input_tokens);
+  const read = countOf(usage.cache_read_input_tokens ?? 0);
+  const written = countOf(usage.cache_creation_input_tokens ?? 0);
+  const output = countOf(usage.output_tokens);
+  if (plain === undefined || output === undefined) return undefined;
+  if (read === undefined || written === undefined) return undefined;
   return {
-    requestBytes: (request) => jsonBytes(body(request, WIDEST_ALLOWANCE)),
-    messageBytes: (message) => jsonBytes(encode(message)),
-    send: async (request, allowance, signal) =>
-      decode(await client.messages.create(body(request, allowance), { signal })),
-  };
-}
-
-function encode(message: Message): Anthropic.MessageParam[] {
-  const content: Anthropic.ContentBlockParam[] =
-    message.role === "assistant"
-      ? assistantBlocks(message)
-      : [
-          ...message.results.map(({ callId, text, isError }) => ({
-            type: "tool_result" as const,
-            tool_use_id: callId,
-            content: text,
-            ...(isError && { is_error: true }),
-          })),
-          ...message.texts.map((text) => ({ type: "text" as const, text })),
-        ];
-  return content.length > 0 ? [{ role: message.role, content }] : [];
-}
-
-function assistantBlocks({ wire, calls }: AssistantMessage): Anthropic.ContentBlockParam[] {
-  const remaining = [...calls];
-  return (wire as Anthropic.ContentBlockParam[]).map((block) => {
-    const call = block.type === "tool_use" && remaining.shift();
-    return call ? { ...block, id: call.id, name: call.name, input: call.input } : block;
-  });
-}
-
-function decode(body: unknown): Reply {
-  const { content, stop_reason, usage } = parseReply(replySchema, body);
-  const stopReason = stop_reason ?? "no reason given";
-  // The API sends blank text blocks, but answers 400 when it gets one back.
-  const blocks = content.filter(
-    (block) => block.type !== "text" || String(block.text ?? "").trim(),
-  );
-  const usable = stopReason === "schema_enforcement_failed" ? [] : blocks;
-  const ofType = (type: string) => usable.filter((block) => block.type === type);
-  const cached = (usage?.cache_creation_input_tokens ?? 0) + (usage?.cache_read_input_tokens ?? 0);
-  return {
-    wire: usable,
-    text: ofType("text")
-      .map((block) => block.text)
-      .join(""),
-    calls: ofType("tool_use").map((block) => toolCall(block.id, block.name, block.input)),
-    stop: STOPS.get(stopReason) ?? "failed",
-    stopReason,
-    usage: usage && usageOf(usage.input_tokens + cached, usage.output_tokens),
+    input_tokens: plain + read + written,
+    cache_read_tokens: read,
+    cache_write_tokens: written,
+    output_tokens: output,
   };
 }

@@ -1,10 +1,6 @@
-import type { AgentConfig } from "../config.js";
-import { connectAnthropic } from "./anthropic.js";
-import { connectOpenAi } from "./openai.js";
-import type { Model } from "./types.js";
+/** The way to a model, and the only user of the HTTP client. */
 
-/** Loads only the SDK in use, and only now: importing one is most of the start-up time. */
-export function connectModel(config: AgentConfig, role: string): Promise<Model> {
-  const connect = config.provider === "anthropic" ? connectAnthropic : connectOpenAi;
-  return connect(config.endpoint(role), config);
-}
+export { offlineAgent } from "./offline.js";
+export { Scripted } from "./scripted.js";
+export { HttpModel } from "./transport.js";
+export { type Model, ModelError, ModelRequest, type ModelResponse, type Retry } from "./types.js";

@@ -1,67 +1,88 @@
-/** What the loop knows of a model, whichever protocol it speaks. */
+/** What a model is, to the loop. */
 
-import type { Usage } from "../ledger.js";
-import type { ToolOutput } from "../tools/types.js";
+import { NO_USAGE, type Usage } from "../budget/usage.js";
+import { type CallResult, type Conversation, type Reply, resultsOf, textsOf } from "../messages.js";
 
-export interface WireTool {
-  name: string;
-  description: string;
-  parameters: { type: "object"; [keyword: string]: unknown };
+export type OnText = (piece: string) => void;
+
+export interface Model {
+  /**
+   * Makes exactly one attempt, and throws a `ModelError` if it fails. The loop retries, because
+   * the ledger must see every request.
+   */
+  send(request: ModelRequest, onText: OnText, signal: AbortSignal): Promise<ModelResponse>;
 }
 
-export interface ToolCall {
-  /** Empty if the server gave none; the loop then makes one up. */
-  id: string;
-  name: string;
-  input: Record<string, unknown>;
-  /** Why the call must not run. The model gets this as its result. */
-  defect?: string;
+export class ModelRequest {
+  readonly role: string;
+  readonly taskId: string | null;
+  /** The run's goal, for stand-ins. A server is sent only the conversation. */
+  readonly goal: string;
+  readonly conversation: Conversation;
+  /** The most tokens that the reply may have. */
+  readonly allowance: number;
+
+  constructor(
+    asker: { role: string; taskId: string | null; goal: string },
+    conversation: Conversation,
+    allowance: number,
+  ) {
+    this.role = asker.role;
+    this.taskId = asker.taskId;
+    this.goal = asker.goal;
+    this.conversation = conversation;
+    this.allowance = allowance;
+  }
+
+  get system(): string {
+    return this.conversation.preamble.system;
+  }
+
+  /** All that the model was told in words, without the system prompt. */
+  get texts(): string[] {
+    return this.conversation.messages.flatMap(textsOf);
+  }
+
+  get results(): CallResult[] {
+    return this.conversation.messages.flatMap(resultsOf);
+  }
+
+  offers(tool: string): boolean {
+    return this.conversation.preamble.tools.some(({ name }) => name === tool);
+  }
 }
 
-export interface ToolResult extends ToolOutput {
-  callId: string;
-  isError: boolean;
-}
-
-export interface UserMessage {
-  role: "user";
-  results: readonly ToolResult[];
-  /** Sent after the results, as both protocols demand. */
-  texts: readonly string[];
-}
-
-export interface AssistantMessage {
-  role: "assistant";
-  /** The reply as its protocol delivered it, so that thinking and unknown fields go back intact. */
-  wire: unknown;
-  /** The calls of `wire`, in order, as they are to be sent back. */
-  calls: readonly ToolCall[];
-}
-
-export type Message = UserMessage | AssistantMessage;
-
-export interface ModelRequest {
-  system: string;
-  tools: readonly WireTool[];
-  messages: readonly Message[];
-}
-
-export type Stop = "done" | "cut-off" | "paused" | "refused" | "failed";
-
-export interface Reply extends Omit<AssistantMessage, "role"> {
-  text: string;
-  stop: Stop;
-  /** The provider's own word for `stop`. */
-  stopReason: string;
-  /** Absent if the server reported none that can be trusted. Input includes cache tokens. */
+export interface ModelResponse {
+  reply: Reply;
+  /** Not set if the server gave no figures that can be trusted. */
   usage: Usage | undefined;
 }
 
-export interface Model {
-  /** The UTF-8 size of the request body. */
-  requestBytes(request: ModelRequest): number;
-  /** The UTF-8 size that a message adds to a request body. */
-  messageBytes(message: Message): number;
-  /** Makes exactly one attempt, for a reply of at most `allowance` tokens. */
-  send(request: ModelRequest, allowance: number, signal: AbortSignal): Promise<Reply>;
+export type Retry =
+  | "never"
+  | "backoff"
+  | { afterMs: number }
+  // The server refused a field, and the next request will do without it.
+  | "reworded"
+  // The request is longer than the model's window.
+  | "shortened";
+
+export class ModelError extends Error {
+  /** Zero if the request was refused or never arrived, and not set if its cost is unknown. */
+  readonly billed: Usage | undefined;
+  readonly retry: Retry;
+
+  constructor(message: string, billed: Usage | undefined, retry: Retry) {
+    super(message);
+    this.billed = billed;
+    this.retry = retry;
+  }
+
+  static free(message: string, retry: Retry): ModelError {
+    return new ModelError(message, NO_USAGE, retry);
+  }
+
+  static costly(message: string, retry: Retry): ModelError {
+    return new ModelError(message, undefined, retry);
+  }
 }

@@ -1,17 +1,17 @@
 import { z } from "zod";
-import { collectLines, type Line } from "../files.js";
+import * as prompts from "../prompts.js";
 import type { Entry } from "../workspace.js";
-import { defineTool } from "./types.js";
+import { defineTool, type Line, listing } from "./types.js";
 
 export const listFilesTool = defineTool({
   name: "list_files",
-  description: "List the files in the workspace, or under one of its folders.",
+  description: prompts.LIST_FILES_TOOL,
   effect: "read",
   cacheable: true,
-  schema: z.strictObject({ path: z.string().optional() }),
-  handler({ path = "." }, context) {
+  schema: z.strictObject({ path: z.string().nullish().describe("Only under this folder.") }),
+  handler({ path }, context) {
     const { workspace } = context;
-    return collectLines(namesOf(workspace.files(workspace.find(path))), context, "No files.");
+    return listing(namesOf(workspace.files(workspace.find(path ?? "."))), context);
   },
 });
 

@@ -1,33 +1,53 @@
 import { z } from "zod";
-import { countLines, paced, readBlocks } from "../files.js";
-import { clip, head } from "../text.js";
+import * as prompts from "../prompts.js";
+import { charCount, head } from "../text.js";
+import { countLineBreaks, paced, readBlocks } from "../text-file.js";
 import { defineTool } from "./types.js";
+
+/** Room for the line that says where to read on. */
+const NOTE_CHARS = 80;
 
 export const readFileTool = defineTool({
   name: "read_file",
-  description: "Read a text file in the workspace, from its first line or from start_line.",
+  description: prompts.READ_FILE_TOOL,
   effect: "read",
   cacheable: true,
-  schema: z.strictObject({ path: z.string(), start_line: z.int().min(1).optional() }),
-  async handler({ path, start_line: startLine = 1 }, { workspace, charLimit, signal }) {
+  schema: z.strictObject({
+    path: z.string(),
+    start_line: z.int().min(1).nullish(),
+    start_column: z.int().min(1).nullish(),
+  }),
+  async handler({ path, start_line, start_column }, { workspace, secrets, charLimit, signal }) {
     const file = workspace.find(path);
-    let text = "";
-    for await (const block of paced(readBlocks(file), signal)) {
-      text += block.text
-        .split("\n")
-        .slice(Math.max(0, startLine - block.line))
-        .join("\n");
-      if (head(text, charLimit) !== text) break;
+    const start = start_line ?? 1;
+    const columns = (start_column ?? 1) - 1;
+    let read = "";
+    for await (const { text, line } of paced(readBlocks(file.absolute), signal)) {
+      read +=
+        line >= start
+          ? text
+          : text
+              .split("\n")
+              .slice(start - line)
+              .join("\n");
+      // A character takes up to two units, and the rest leaves no secret cut in half.
+      if (read.length / 4 > charLimit + columns) break;
     }
-    if (text === "" && startLine > 1) throw new Error(`${path} has no line ${startLine}`);
-    return { text: withContinuation(text, startLine, charLimit), sources: [file.path] };
+    if (read === "" && start > 1) throw new Error(`there is no line ${start}`);
+
+    const text = secrets.hide(read);
+    const [skipped = ""] = head(text, columns).split("\n", 1);
+    const shown = page(text.slice(skipped.length), start, charCount(skipped), charLimit);
+    return { text: shown, sources: [file.path, path] };
   },
 });
 
-/** Cuts a text that is too long, and tells the model where to go on. */
-function withContinuation(text: string, startLine: number, charLimit: number): string {
-  const marker = (line: number) => `\n[cut: go on with start_line ${line}]`;
-  const shown = head(text, charLimit - marker(startLine + charLimit).length);
-  // A line that fills the whole result is skipped, or the model would get it again and again.
-  return clip(text, charLimit, marker(startLine + Math.max(1, countLines(shown))));
+/** All of `text` if it fits, else its beginning and the place at which to go on. */
+function page(text: string, start: number, skipped: number, limit: number): string {
+  if (head(text, limit).length === text.length || limit <= NOTE_CHARS) return text;
+  const shown = head(text, limit - NOTE_CHARS);
+  const lines = countLineBreaks(shown);
+  const column = skipped + limit - NOTE_CHARS + 1;
+  const place = lines === 0 ? `${start} and start_column ${column}` : start + lines;
+  return `${shown}\n[cut: go on with start_line ${place}]`;
 }

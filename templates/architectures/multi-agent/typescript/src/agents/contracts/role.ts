@@ -1,17 +1,34 @@
-export const PLANNER_ROLE = "lead-planner";
-export const SYNTHESIZER_ROLE = "lead-synthesizer";
+/** What a kind of worker is. */
 
-/** A kind of worker that the planner can send briefs to. */
+import type { ToolDefinition } from "../../agent/tools/types.js";
+
 export interface WorkerRole {
   name: string;
-  /** What the planner reads to choose this worker. */
+  /** The planner chooses workers by this. */
   purpose: string;
   prompt: string;
-  /** The tools that it may use. If absent, every tool that only reads. */
+  /** If absent, every tool that only reads. One that writes must be listed. */
   tools?: readonly string[];
 }
 
-/** The name under which a worker has its model, its key and its lines in the trace. */
-export function roleOf(worker: WorkerRole): string {
+/** Names the worker's model and key settings, and its lines in the trace. */
+export function modelRole(worker: WorkerRole): string {
   return `${worker.name}-worker`;
+}
+
+/** The name of the worker whose model role this is, if it is a worker's. */
+export function workerIn(role: string): string | undefined {
+  return /^(.+)-worker$/.exec(role)?.[1];
+}
+
+export function allows(worker: WorkerRole, tool: ToolDefinition): boolean {
+  return worker.tools?.includes(tool.name) ?? tool.effect === "read";
+}
+
+/** The first tool in its list that does not exist. */
+export function unknownTool(
+  worker: WorkerRole,
+  exists: (name: string) => boolean,
+): string | undefined {
+  return worker.tools?.find((name) => !exists(name));
 }

@@ -1,2 +1,3 @@
-export { type LeadOptions, type RunOutcome, runLead } from "./lead.js";
-export { TEAM_ROLES } from "./team.js";
+/** The lead: it plans, divides the budget, fans out and writes the answer. */
+
+export { type LeadOptions, type RunOutcome, runLead, TEAM_ROLES, Team } from "./team.js";

@@ -1,43 +1,56 @@
-import { outcomeOf } from "../../agent/outcome.js";
-import { beginRun, endingOf, type RunOptions } from "../../agent/run.js";
-import { loadTeamConfig, type TeamConfig } from "../config.js";
-import { PLANNER_ROLE } from "../contracts/role.js";
-import { type AgentRunner, withLoopRunner } from "../runtime/runner.js";
-import { conduct, type RunOutcome, type Steps, withoutWorkers } from "./conduct.js";
-import { planGoal } from "./plan.js";
-import { synthesize } from "./synthesize.js";
-import { TEAM_ROLES, type Team } from "./team.js";
-import { runBrief } from "./work.js";
+/**
+ * A run from start to end: plan, divide the budget, fan out, synthesize, and perhaps once more.
+ *
+ * A run that is resumed takes these same steps. Those that have ended answer from the journal.
+ */
 
-export type { RunOutcome };
+import { Allowance } from "../../agent/budget/pacing.js";
+import type { Conclusion } from "../../agent/lifecycle.js";
+import { type Finished, Stopped } from "../../agent/outcome.js";
+import type { Parts } from "../../agent/parts.js";
+import type { Run } from "../../agent/run.js";
+import { Toolbox } from "../../agent/toolbox.js";
+import { PLANNER_ROLE, SYNTHESIZER_ROLE, type TeamLimits } from "../config.js";
+import type { AgentRunner } from "../runtime/runner.js";
+import type { Crew } from "./crew.js";
+import { fanOut } from "./fanout.js";
+import { Findings } from "./findings.js";
+import { admit, firstBriefs } from "./planning.js";
+import { synthesize } from "./synthesis.js";
 
-export interface LeadOptions extends RunOptions {
-  /** Read from the environment if not given. */
-  config?: TeamConfig;
-  /** Takes the place of the project's own tool loop. */
-  runner?: AgentRunner;
+export function lead(
+  parts: Parts,
+  runner: AgentRunner,
+  limits: TeamLimits,
+  run: Run,
+): Promise<Conclusion> {
+  const findings = new Findings(run.goalInContext());
+  const allowance = new Allowance(parts.config.maxOutputTokens);
+  const work = (tools: Toolbox) =>
+    rounds({ parts, runner, limits, allowance, tools, run }, findings);
+  return Toolbox.with(parts, run, work).then(
+    (answer) => findings.conclude(answer),
+    (thrown) => findings.concludeWithout(thrown),
+  );
 }
 
-/** Gives a goal to the team. Throws only `SettingsError`. */
-export async function runLead(goal: string, options: LeadOptions = {}): Promise<RunOutcome> {
-  const config = options.config ?? loadTeamConfig();
-  const run = beginRun(config.agent, config.limits.runTokenBudget, options);
-  const { ledger, tracer, signal, offline } = run;
-  const lead = (runner: AgentRunner) =>
-    conduct(localSteps({ config, runner, tracer, signal }, goal), ledger, config.limits);
+async function rounds(crew: Crew, findings: Findings): Promise<Finished> {
+  // The job whose briefs the round carries out.
+  let author = crew.run.of("plan", PLANNER_ROLE);
+  let briefs = await firstBriefs(crew, findings, author);
+  for (let round = 1; ; round += 1) {
+    const plan = await admit(crew, briefs, findings, author);
+    findings.dropped.push(...plan.dropped);
+    if (plan.refusal !== null && round === 1) throw new Stopped("budget-exceeded", plan.refusal);
+    await fanOut(crew, plan, findings);
+    crew.run.halt.check();
+    findings.check();
 
-  const ending = options.runner
-    ? lead(options.runner)
-    : withLoopRunner(config.agent, { roles: TEAM_ROLES, offline, signal }, lead);
-  return outcomeOf(run, await ending.catch((error) => withoutWorkers(endingOf(error, run))));
-}
-
-function localSteps(team: Team, goal: string): Steps {
-  return {
-    plan: (ledger) => planGoal(team, goal, ledger),
-    work: (task, share) => runBrief(team, task, share),
-    synthesize: (findings, ledger) => synthesize(team, goal, findings, ledger),
-    isCancelled: () => team.signal.aborted,
-    onRefusal: () => team.tracer(PLANNER_ROLE)({ event: "cap", cap: "tokens" }),
-  };
+    author = crew.run.of(`synthesis-${round}`, SYNTHESIZER_ROLE);
+    // Each further round runs at least one brief, so the fan-out cap ends them.
+    const mayPlan = round === 1 || plan.tasks.length > 0;
+    const synthesis = await synthesize(crew, findings, mayPlan, author);
+    if ("answer" in synthesis) return synthesis.answer;
+    briefs = synthesis.moreBriefs;
+  }
 }

@@ -1,46 +1,42 @@
-/** The stand-in for `--offline`, in the three roles of a team. */
+/** The offline stand-in, in each role of a team: one brief per key word of the goal. */
 
-import { investigate, keyWords } from "../../agent/model/offline.js";
-import { type Move, promptOf, scriptedModel } from "../../agent/model/scripted.js";
-import type { ModelRequest } from "../../agent/model/types.js";
+import { calling, type Reply } from "../../agent/messages.js";
+import { answer, keyWords, research } from "../../agent/model/offline.js";
+import { deliver } from "../../agent/model/scripted.js";
+import type { Model, ModelRequest } from "../../agent/model/types.js";
+import { PLANNER_ROLE, SYNTHESIZER_ROLE } from "../config.js";
 import { SUBMIT_REPORT } from "../contracts/result.js";
-import { type Brief, SUBMIT_PLAN } from "../contracts/task.js";
+import { blankBrief, SUBMIT_PLAN, taskId } from "../contracts/task.js";
 
-export const teamStandIn = scriptedModel((request) => {
-  const offers = (name: string) => request.tools.some((tool) => tool.name === name);
-  if (offers(SUBMIT_PLAN)) return plan(request);
-  if (offers(SUBMIT_REPORT)) return work(request);
-  return synthesize(request);
-});
-
-/** One brief for each key word, dealt out among the workers that the prompt lists. */
-function plan(request: ModelRequest): Move {
-  const goal = promptOf(request);
-  const workers = request.system.match(/(?<=^- )[^:\s]+/gm) ?? [];
-  const cap = Number(/Submit at most (\d+)/.exec(request.system)?.[1] ?? 1);
-  const words = keyWords(goal);
-  const topics = words.length > 0 ? words : [goal.trim().slice(0, 1)];
-  const tasks = topics.slice(0, cap).map(
-    (topic, index): Brief => ({
-      worker: workers[index % workers.length] ?? "",
-      objective: `Find what the files say about "${topic}".`,
-      output_format: "Quotations, each with its file and line.",
-      tools: [],
-      boundaries: [],
-    }),
-  );
-  return { calls: [{ name: SUBMIT_PLAN, input: { tasks } }] };
+export function offlineTeam(workers: readonly string[], mostBriefs: number): Model {
+  const reply = (request: ModelRequest) => {
+    if (request.role === PLANNER_ROLE) return plan(request, workers, mostBriefs);
+    return request.role === SYNTHESIZER_ROLE ? synthesize(request) : work(request);
+  };
+  return { send: async (request, onText) => deliver(reply(request), request, onText) };
 }
 
-function work(request: ModelRequest): Move {
-  const topics = promptOf(request).match(/(?<=").+(?=")/) ?? [];
-  return investigate(request, topics, (findings) => ({
-    calls: [{ name: SUBMIT_REPORT, input: { ...findings } }],
+function plan({ goal }: ModelRequest, workers: readonly string[], mostBriefs: number): Reply {
+  const words = keyWords(goal).slice(0, mostBriefs);
+  const tasks = words.map((word, index) => ({
+    ...blankBrief(workers[index % workers.length] ?? ""),
+    objective: `Search for the word ${word}.`,
+    output_format: "A list of quotations.",
   }));
+  return calling(SUBMIT_PLAN, { tasks });
 }
 
-/** The reports as they are, without the goal before them. */
-function synthesize(request: ModelRequest): Move {
-  const prompt = promptOf(request);
-  return { text: prompt.slice(prompt.indexOf("\n## ") + 1) };
+function work(request: ModelRequest): Reply {
+  const own = keyWords(request.goal).filter((_, index) => request.taskId === taskId(index + 1));
+  const step = research(request, own);
+  if (!Array.isArray(step)) return step;
+  const summary = step.map(({ line }) => line).join("\n") || "Nothing found.";
+  return calling(SUBMIT_REPORT, { summary, citations: step.map(({ citation }) => citation) });
+}
+
+function synthesize(request: ModelRequest): Reply {
+  // A follow-up's input begins with the earlier answers, and the reports follow the goal.
+  const reports = request.texts[0]?.split(`${request.goal}\n\n## `).at(-1) ?? "";
+  const quotes = reports.split("\n").filter((line) => line.startsWith('- "'));
+  return answer(request, [...new Set(quotes)]);
 }

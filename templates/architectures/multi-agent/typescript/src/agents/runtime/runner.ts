@@ -1,42 +1,57 @@
-/** The one way from the team to the tool loop. */
+/** What carries out the jobs of the lead and the workers: the one way to the loop and the model. */
 
 import type { AgentConfig } from "../../agent/config.js";
-import type { Job, JobContext, JobResult } from "../../agent/job.js";
-import { quoteJob, runLoop } from "../../agent/loop.js";
-import { openSession, type SessionOptions } from "../../agent/session.js";
-import type { ToolDefinition } from "../../agent/tools/types.js";
-import { teamStandIn } from "./offline.js";
+import type { Job } from "../../agent/job.js";
+import { runLoop } from "../../agent/loop.js";
+import { Scripted } from "../../agent/model/scripted.js";
+import type { Finished } from "../../agent/outcome.js";
+import type { Parts } from "../../agent/parts.js";
+import type { Run } from "../../agent/run.js";
+import { openRuntime, type Runtime } from "../../agent/runtime.js";
+import { setup } from "../../agent/setup.js";
+import { limitsFromEnv } from "../config.js";
+import { workerIn } from "../contracts/role.js";
+import { offlineTeam } from "./offline.js";
 
 /**
- * Runs the planner, each worker and the synthesizer. Pass your own to `runLead` to use another
- * framework; the ceiling then holds as long as it reserves from the ledger before each request.
+ * Carries out one job for the lead or a worker. Implement it to bring an agent of your own. The
+ * ceiling holds only if a runner reserves from `run.ledger` before each request.
  */
 export interface AgentRunner {
-  readonly tools: readonly Pick<ToolDefinition, "name" | "effect">[];
-  /** The fewest tokens with which `run` can do a job. */
-  quote(job: Job): number;
-  run<T>(job: Job<T>, context: JobContext): Promise<JobResult<T>>;
+  run(job: Job, run: Run): Promise<Partial<Finished>>;
 }
 
-export interface RunnerOptions extends SessionOptions {
-  offline?: boolean;
+/** Runs jobs in this project's tool loop. */
+export function loopRunner(runtime: Runtime): AgentRunner {
+  return { run: (job, run) => runLoop(runtime, job, run) };
 }
 
-/** Lends `work` a runner on the project's own tool loop, and releases its tools afterwards. */
+/** Lends `work` such a runner with a model for each of `roles`, and closes it afterwards. */
 export async function withLoopRunner<T>(
   config: AgentConfig,
-  options: RunnerOptions,
+  options: { roles: readonly string[]; offline?: boolean; signal?: AbortSignal },
   work: (runner: AgentRunner) => Promise<T>,
 ): Promise<T> {
-  const model = options.offline ? teamStandIn : options.model;
-  const session = await openSession(config, { ...options, model });
+  const { roles, offline = config.offline, signal } = options;
+  signal?.throwIfAborted();
+  const mostBriefs = limitsFromEnv(config.env).fan_out_cap;
+  const parts = await setup({ ...config, offline });
+  const runtime = await parts.closeIfFails(connect(parts, roles, mostBriefs, true));
   try {
-    return await work({
-      tools: session.toolbox.tools,
-      quote: (job) => quoteJob(session, job),
-      run: (job, context) => runLoop(session, job, context),
-    });
+    return await work(loopRunner(runtime));
   } finally {
-    await session.close();
+    await runtime.close();
   }
+}
+
+/** The runtime for `roles`. Offline, it plans up to `mostBriefs` for the workers among them. */
+export function connect(
+  parts: Parts,
+  roles: readonly string[],
+  mostBriefs: number,
+  needsModel: boolean,
+): Promise<Runtime> {
+  if (!needsModel) parts.model ??= Scripted.byRole({});
+  const workers = roles.flatMap((role) => workerIn(role) ?? []);
+  return openRuntime(parts, roles, offlineTeam(workers, mostBriefs));
 }

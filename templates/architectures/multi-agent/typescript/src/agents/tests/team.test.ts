@@ -1,167 +1,75 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
-import type { Script } from "../../agent/model/scripted.js";
-import { call, environment, lastResults, workspaceWith } from "../../agent/tests/support.js";
+import { expect, test } from "vitest";
+import { calling, ModelError, type ModelRequest, saying } from "../../agent/index.js";
 import { SUBMIT_PLAN } from "../contracts/task.js";
-import { loadTeamConfig, runLead } from "../index.js";
-import { LAST_TURN_NOTICE } from "../prompts.js";
 import { brief, GOAL, objectiveOf, report, runTeam } from "./support.js";
 
-const briefs = (...objectives: string[]) => objectives.map((objective) => brief(objective));
-const refuse: Script = () => ({ stop: "refused" });
-const failOnPears: Script = (request, signal) =>
-  objectiveOf(request) === "pears" ? refuse(request, signal) : report("Apples are red");
+test("a worker sees only the reports that its brief needs", async () => {
+  const tasks = [brief("first"), brief("second"), brief("third", { needs: [1] })];
+  const { outcome, workerRequests } = await runTeam(tasks);
 
-describe("what makes it a team", () => {
-  test("one failure does not end the run", async () => {
-    const { outcome } = await runTeam(briefs("pears", "apples"), { worker: failOnPears });
+  expect(outcome.status).toBe("ok");
+  const input = workerRequests.find(({ taskId }) => taskId === "task-3")?.texts[0];
+  expect(input).toContain("Found first");
+  expect(input).not.toContain("Found second");
+  expect(input).not.toContain(GOAL);
+});
 
-    expect(outcome).toMatchObject({ status: "partial", answer: "The answer" });
-    expect(outcome.workers.map(({ status }) => status)).toEqual(["failed", "ok"]);
-    expect(outcome.workers[0]?.usage.input_tokens).toBeGreaterThan(0);
-  });
+test("a citation that no tool backs is removed", async () => {
+  const worker = () => report("Found it", ["never-opened.md"]);
+  const { outcome } = await runTeam([brief("first")], { worker });
 
-  test("failures are named to the synthesizer", async () => {
-    const { synthesisPrompts } = await runTeam(briefs("pears", "apples"), { worker: failOnPears });
+  expect(outcome.workers).toMatchObject([{ summary: "Found it", citations: [] }]);
+});
 
-    expect(synthesisPrompts[0]).toMatch(/task-1.*pears\nThis brief failed/);
-    expect(synthesisPrompts[0]).toContain("Apples are red");
-  });
+test("a failed worker takes only its dependants with it", async () => {
+  const worker = (request: ModelRequest) => {
+    if (objectiveOf(request) === "fail") throw ModelError.free("the server said no", "never");
+    return report("Found it");
+  };
+  const tasks = [brief("fail"), brief("second"), brief("third", { needs: [1] })];
+  const { outcome } = await runTeam(tasks, { worker });
 
-  test("fan-out is bounded", async () => {
-    let running = 0;
-    let peak = 0;
-    const { outcome, synthesisPrompts } = await runTeam(briefs("a", " A", "b", "c", "plums"), {
-      settings: { AGENTS_FAN_OUT_CAP: "3", AGENTS_WORKER_CONCURRENCY: "2" },
-      async worker() {
-        running += 1;
-        peak = Math.max(peak, running);
-        await sleep(5);
-        running -= 1;
-        return report("Done");
-      },
-    });
-
-    expect(peak).toBe(2);
-    expect(outcome.workers).toHaveLength(3);
-    expect(outcome.dropped.map(({ objective }) => objective)).toEqual([" A", "plums"]);
-    expect(synthesisPrompts[0]).toContain("plums");
-  });
-
-  test("contexts are separate", async () => {
-    const { workerRequests, synthesisPrompts } = await runTeam(briefs("pears", "apples"), {
-      worker: (request) =>
-        request.messages.length === 1 ? call("a_private_detour") : report("Done"),
-    });
-
-    expect(workerRequests).toHaveLength(4);
-    for (const request of workerRequests) {
-      expect(JSON.stringify(request)).not.toContain(GOAL);
-      expect(JSON.stringify(request).match(/pears|apples/g)).toHaveLength(1);
-    }
-    expect(synthesisPrompts[0]).not.toContain("a_private_detour");
-  });
-
-  test("tools are scoped", async () => {
-    const { workerRequests } = await runTeam([brief("Look", { tools: ["read_file", "shell"] })], {
-      worker: (request) => (request.messages.length === 1 ? call("list_files") : report("Done")),
-    });
-
-    expect(workerRequests[0]?.tools.map(({ name }) => name)).toEqual([
-      "read_file",
-      "submit_report",
-    ]);
-    expect(lastResults(workerRequests[1])).toMatchObject([{ isError: true }]);
-  });
-
-  test("all-failed skips synthesis", async () => {
-    const { outcome, synthesisPrompts } = await runTeam(briefs("a", "b"), { worker: refuse });
-
-    expect(outcome.status).toBe("failed");
-    expect(synthesisPrompts).toEqual([]);
+  expect(outcome).toMatchObject({
+    status: "partial",
+    answer: "The answer",
+    workers: [{ status: "failed" }, { status: "ok" }],
+    dropped: [{ objective: "third" }],
   });
 });
 
-describe("the lead", () => {
-  test("sends an invalid plan back once, with the reason", async () => {
-    const { outcome, plannerRequests } = await runTeam([], {
-      planner: () => call(SUBMIT_PLAN, { tasks: [brief("a", { worker: "nobody-at-all" })] }),
-    });
+test("briefs past the cap are dropped", async () => {
+  const tasks = ["a", "b", "c", "d"].map((objective) => brief(objective));
+  const { outcome, synthesizerRequests } = await runTeam(tasks);
 
-    expect(plannerRequests).toHaveLength(2);
-    expect(lastResults(plannerRequests[1])[0]?.text).toContain("unknown worker nobody-at-all");
-    expect(outcome).toMatchObject({ status: "failed", workers: [] });
-  });
-
-  test("refuses a plan whose shares buy too little, before any worker starts", async () => {
-    const { outcome, workerRequests } = await runTeam(briefs("a"), {
-      settings: { AGENTS_WORKER_TOKEN_BUDGET: "2000" },
-    });
-
-    expect(outcome.status).toBe("budget-exceeded");
-    expect(outcome.error).toContain("WORKER_TOKEN_BUDGET");
-    expect(workerRequests).toEqual([]);
-  });
-
-  test("answers with the summaries when synthesis fails", async () => {
-    const { outcome } = await runTeam(briefs("pears"), { synthesizer: refuse });
-
-    expect(outcome.status).toBe("partial");
-    expect(outcome.answer).toContain("Found pears");
-  });
-
-  test("reports a cancelled run with its cost", async () => {
-    const controller = new AbortController();
-    const { outcome, synthesisPrompts } = await runTeam(briefs("a", "b"), {
-      signal: controller.signal,
-      worker() {
-        controller.abort();
-        return new Promise(() => undefined);
-      },
-    });
-
-    expect(outcome.status).toBe("cancelled");
-    expect(outcome.workers[0]?.usage.input_tokens).toBeGreaterThan(0);
-    expect(synthesisPrompts).toEqual([]);
-  });
-
-  test("answers offline from the workspace, with citations", async () => {
-    const AGENT_WORKSPACE = workspaceWith({ "tides.md": "The moon pulls the tides.\n" });
-    const config = loadTeamConfig(environment({ AGENT_WORKSPACE }));
-    const outcome = await runLead("Why are there tides?", { config, offline: true });
-
-    expect(outcome.answer).toMatch(/^Offline run: no model was used\./);
-    expect(outcome.answer).toContain("The moon pulls the tides.");
-    expect(outcome.workers[0]?.citations).toEqual(["tides.md:1"]);
-  });
+  expect([outcome.workers.length, outcome.dropped.length]).toEqual([3, 1]);
+  expect(synthesizerRequests[0]?.offers(SUBMIT_PLAN)).toBe(false);
 });
 
-describe("a worker", () => {
-  test("keeps only the citations that its tools back", async () => {
-    const { outcome, trace } = await runTeam(briefs("Read"), {
-      settings: { AGENT_WORKSPACE: workspaceWith({ "a.md": "See b.md", "b.md": "Unread" }) },
-      worker: (request) =>
-        request.messages.length === 1
-          ? call("read_file", { path: "a.md" })
-          : report("Done", ["./a.md:1", "b.md"]),
-    });
+test("a plan with no briefs is answered directly", async () => {
+  const { outcome } = await runTeam([]);
 
-    expect(outcome.workers[0]?.citations).toEqual(["./a.md:1"]);
-    expect(trace).toContainEqual(expect.objectContaining({ citation: "b.md", task_id: "task-1" }));
-  });
+  expect(outcome).toMatchObject({ status: "ok", workers: [] });
+});
 
-  test("can always afford its report, however much it reads", async () => {
-    const { outcome } = await runTeam(briefs("Read"), {
-      settings: {
-        AGENT_WORKSPACE: workspaceWith({ "big.txt": "many words\n".repeat(5_000) }),
-        AGENTS_WORKER_TOKEN_BUDGET: "14000",
-      },
-      worker: (request) =>
-        JSON.stringify(request.messages).includes(LAST_TURN_NOTICE)
-          ? report("Done")
-          : call("read_file", { path: "big.txt" }),
-    });
+test("further rounds end at the cap", async () => {
+  const tasks = [brief("more")];
+  const synthesizer = (request: ModelRequest) =>
+    request.offers(SUBMIT_PLAN) ? calling(SUBMIT_PLAN, { tasks }) : saying("The answer");
+  const { outcome } = await runTeam(tasks, { synthesizer });
 
-    expect(outcome.workers).toMatchObject([{ status: "ok", summary: "Done" }]);
-  });
+  expect([outcome.status, outcome.workers.length]).toEqual(["ok", 3]);
+});
+
+test("a plan that cannot be paid starts no worker", async () => {
+  const settings = { AGENTS_WORKER_TOKEN_BUDGET: 1_000 };
+  const { outcome } = await runTeam([brief("first")], { settings });
+
+  expect(outcome).toMatchObject({ status: "budget-exceeded", workers: [] });
+});
+
+test("the offline team answers", async () => {
+  const { outcome } = await runTeam([], { offline: true });
+
+  expect(outcome.status).toBe("ok");
+  expect(outcome.answer).toMatch(/^Offline run/);
 });
