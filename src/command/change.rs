@@ -28,7 +28,7 @@ pub(super) fn change_in(project: Project, edit: &Edit, options: &Options) -> Res
             return Ok(Outcome::from_record(root, record.clone(), plan));
         }
     }
-    let record = match (&recorded, edit) {
+    let mut record = match (&recorded, edit) {
         (Some(record), Edit::Add { stack: Some(stack), .. }) if *stack != record.stack => {
             return Err(Error::new(format!("this project's stack is `{}`", record.stack))
                 .help("leave out `--stack`; another stack needs a folder of its own"));
@@ -53,6 +53,9 @@ pub(super) fn change_in(project: Project, edit: &Edit, options: &Options) -> Res
             None if adds => notices.extend(add_ids(&catalogue, words, &mut ids)?),
             None => remove_ids(&present, words, &mut ids)?,
         }
+    }
+    if let Some(layout) = record.project.as_mut().filter(|_| ids.len() > record.blueprints.len()) {
+        layout.refresh_settings(root, &record.stack)?;
     }
     let (before, tie) = (&record.blueprints, options.prompter.into());
     let mut selection = resolve::resolve_change(&catalogue, &record.stack, before, &ids, tie)?;

@@ -179,6 +179,18 @@ impl Layout {
         Ok(layout)
     }
 
+    /// Reads again the settings for which a blueprint may refuse a project, since the user may have
+    /// mended them. Where files go stays as it was recorded.
+    pub fn refresh_settings(&mut self, root: &Path, stack: &str) -> Result<()> {
+        let now = Self::read(Files::Disk(root), stack, &self.name)?;
+        self.edition = now.edition;
+        self.has_build_system = now.has_build_system;
+        self.language_version = now.language_version;
+        self.workspace_members = now.workspace_members;
+        self.crate_attributes = now.crate_attributes;
+        Ok(())
+    }
+
     /// The name without its npm scope.
     pub fn short_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or(&self.name)

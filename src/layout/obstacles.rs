@@ -14,6 +14,11 @@ use crate::tree::{File, Tree, TreePath};
 
 const SOURCE_SUFFIXES: [&str; 9] = ["rs", "py", "ts", "tsx", "mts", "js", "jsx", "mjs", "cjs"];
 
+/// The top-level folders that setuptools does not take for packages.
+const NOT_PACKAGES: &str = "{[._]*,benchmark,benchmarks,bin,build,ci,debian,dist,doc,docs,\
+    documentation,env,example,examples,news,python,requirements,scripts,src,tasks,test,tests,tools,\
+    util,utils,venv}";
+
 #[derive(Default)]
 pub struct Obstacles {
     /// Each with the first new file that it affects.
@@ -35,6 +40,8 @@ impl Arrival<'_> {
         self.namesakes(&mut found);
         self.unbuilt_binaries(&mut found)?;
         self.unpackaged_modules(&mut found)?;
+        self.second_top_level_package(&mut found)?;
+        self.unlisted_requirements(&mut found)?;
         self.ignored_by_git(&mut found)?;
         found.faults.dedup_by(|one, other| one.1.problems == other.1.problems);
         Ok(found)
@@ -129,6 +136,60 @@ impl Arrival<'_> {
             found
                 .faults
                 .push((path.clone(), error.help(format!("have it find the packages: `{find}`"))));
+        }
+        Ok(())
+    }
+
+    /// Left to find its package by itself, setuptools gives up if a second folder could be one.
+    fn second_top_level_package(&self, found: &mut Obstacles) -> Result<()> {
+        let could_be_package = |path: &&&TreePath| {
+            path.as_str().split_once('/').is_some_and(|(top, _)| {
+                !top.contains(['-', '.'])
+                    && !fast_glob::glob_match(NOT_PACKAGES, top)
+                    && !self.root.join(top).exists()
+            })
+        };
+        let Some(&path) = self.created.iter().find(could_be_package) else { return Ok(()) };
+        let manifest = self.files().data("pyproject.toml")?;
+        let settings = &manifest["tool"]["setuptools"];
+        let is_told = ["packages", "py-modules", "package-dir"]
+            .iter()
+            .any(|key| settings.get(key).is_some())
+            || ["setup.py", "setup.cfg", "src"].iter().any(|name| self.root.join(name).exists());
+        if manifest["build-system"]["build-backend"] != "setuptools.build_meta" || is_told {
+            return Ok(());
+        }
+        let Layout { module, package_dir, .. } = Layout::read(self.files(), "python", "")?;
+        if self.root.join(package_dir).is_dir() {
+            let error = Error::new(format!(
+                "setuptools would take the folder of `{path}` for a second package, and stop"
+            ));
+            let help = format!(
+                "name the package under [tool.setuptools]: `packages.find.include = [\"{module}*\"]`"
+            );
+            found.faults.push((path.clone(), error.help(help)));
+        }
+        Ok(())
+    }
+
+    /// New modules run inside the user's package, so its own imports have to be installed too.
+    fn unlisted_requirements(&self, found: &mut Obstacles) -> Result<()> {
+        let module = self.created.iter().find(|path| path.as_str().ends_with(".py"));
+        let is_at_stake =
+            self.files().has("requirements.txt") && self.render.contains_key("pyproject.toml");
+        let Some(&path) = module.filter(|_| is_at_stake) else { return Ok(()) };
+        let manifest = self.files().data("pyproject.toml")?;
+        if manifest["project"].is_object()
+            && manifest["project"]["dependencies"].is_null()
+            && manifest["tool"]["poetry"].is_null()
+        {
+            let error = Error::new(
+                "the project's dependencies are in requirements.txt, but would be installed from pyproject.toml",
+            );
+            found.faults.push((
+                path.clone(),
+                error.help("copy them over with `uv add -r requirements.txt`"),
+            ));
         }
         Ok(())
     }

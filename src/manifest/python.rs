@@ -106,6 +106,15 @@ impl Dialect for Python {
     }
 
     fn check_can_add(&self, manifest: &Value, wanted: &Dependency) -> Result<()> {
+        let by_default = &manifest["tool"]["uv"]["default-groups"];
+        if wanted.section() == steps(&["dependency-groups", "dev"])
+            && by_default.as_array().is_some_and(|groups| !groups.contains(&"dev".into()))
+        {
+            return Err(Error::new(
+                "uv would not install the `dev` group, which gains dependencies",
+            )
+            .help("add \"dev\" to `tool.uv.default-groups`"));
+        }
         if section_for(manifest, wanted) != steps(&["project", "dependencies"]) {
             return Ok(());
         }

@@ -110,3 +110,36 @@ fn only_sets_of_lines_gain_single_lines() {
         assert_eq!(sandbox.read(&format!("app/{path}")), expected, "{path}");
     }
 }
+
+/// Blueprints come and go while the user writes blocks of the same shape between theirs.
+#[test]
+fn random_changes_leave_exactly_the_blocks_that_should_be_there() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for _ in 0..1000 {
+        let gap = if random.bool() { "\n" } else { "" };
+        let spelt =
+            |names: &[String]| names.iter().map(|name| block(name) + gap).collect::<String>();
+        let (mut mine, mut ours) = (vec!["mine".to_owned()], Vec::new());
+        let (mut text, mut claimed) = (spelt(&mine), Default::default());
+        for step in 0..8 {
+            let (last, name) = (spelt(&ours), format!("name{step}"));
+            match random.u8(..4) {
+                0 if !ours.is_empty() => _ = ours.remove(random.usize(..ours.len())),
+                1 => {
+                    let ends = text.match_indices("\nfi\n").map(|(at, end)| at + end.len());
+                    let at = random.choice(ends.collect::<Vec<_>>()).unwrap();
+                    text.insert_str(at, &format!("{gap}{}", block(&name)));
+                    mine.push(name);
+                }
+                _ => ours.insert(random.usize(..=ours.len()), name),
+            }
+            let texts = [&*last, &text, &spelt(&ours)];
+            let (merged, has_markers) = groundplan::lines::append("a.sh", texts, &mut claimed);
+            let without = |text: String, name: &String| text.replacen(&block(name), "", 1);
+            let is_complete = mine.iter().chain(&ours).all(|name| merged.contains(&block(name)));
+            let rest = mine.iter().chain(&ours).fold(merged.clone(), without);
+            assert!(!has_markers && is_complete && rest.trim().is_empty(), "{texts:#?}\n{merged}");
+            text = merged;
+        }
+    }
+}

@@ -72,6 +72,32 @@ fn a_package_that_the_wheel_would_lack_is_refused() {
 }
 
 #[test]
+fn a_folder_that_setuptools_would_stumble_over_is_refused() {
+    let manifest = format!("{PYTHON}build-backend = \"setuptools.build_meta\"\n");
+    let sandbox = with(&[("pyproject.toml", &manifest), ("app/__init__.py", "")]);
+    sandbox.ok(ADD);
+    sandbox.refuses("add core", &["`specs/", "packages.find.include"]);
+}
+
+#[test]
+fn dependencies_that_the_next_steps_would_not_install_are_refused() {
+    let bare = PYTHON.replace("dependencies = []\n", "");
+    with(&[("pyproject.toml", &bare), ("requirements.txt", "flask")]).refuses(ADD, &["uv add -r"]);
+    let groups = format!("{PYTHON}[tool.uv]\ndefault-groups = []\n");
+    with(&[("pyproject.toml", &groups)]).refuses(ADD, &["default-groups"]);
+}
+
+#[test]
+fn doing_what_a_refusal_says_works_in_a_project_that_has_a_record() {
+    let sandbox = with(&[("Cargo.toml", &CARGO.replace("2021", "2018"))]);
+    sandbox.ok("add core");
+    sandbox.refuses(ADD, &["edition 2021"]);
+    sandbox.write("Cargo.toml", CARGO);
+    sandbox.ok(ADD);
+    sandbox.ok("update --check");
+}
+
+#[test]
 fn source_that_git_would_ignore_is_refused() {
     for is_repository in [true, false] {
         let sandbox = with(&[("Cargo.toml", CARGO), (".gitignore", "bin/\n.env*\n")]);

@@ -1,5 +1,6 @@
 //! YAML merges by key, and keeps its comments and layout.
 
+use groundplan::manifest::{Format, Occasion, merge_texts};
 use insta::assert_snapshot;
 use serde_json::Value;
 
@@ -131,6 +132,7 @@ fn an_anchor_arrives_before_its_aliases() {
 fn what_has_no_keys_to_merge_by_is_refused() {
     project("a: 1\n---\nb: 2\n", "c: 3\n").refuses(ADD, &["second YAML document", "a.yaml:2"]);
     project("a: 1\na: 2\n", "c: 3\n").refuses(ADD, &["duplicate key"]);
+    project("a: 1\rb: 2\r", "c: 3\n").refuses(ADD, &["carriage return"]);
     project("a: [1\n", "c: 3\n").refuses(ADD, &["invalid YAML"]);
 }
 
@@ -212,7 +214,6 @@ fn random_documents_merge_to_the_union_of_their_data() {
             _ => {}
         }
     }
-    use groundplan::manifest::{Format, Occasion, merge_texts};
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..500 {
         let versions = [(); 2].map(|()| data(&mut random, 3));
@@ -231,5 +232,66 @@ fn random_documents_merge_to_the_union_of_their_data() {
             unite(data, &itself);
         }
         assert_eq!(found, expected, "{ours}\n---\n{other}\n---\n{text}");
+    }
+}
+
+#[test]
+fn any_text_is_merged_or_refused() {
+    let pieces = [
+        "a:",
+        "b: ",
+        "é: ",
+        "- ",
+        "-",
+        "\n",
+        "\n",
+        "\n  ",
+        "\n- ",
+        " ",
+        "\t",
+        "\r\n",
+        "[",
+        "]",
+        "{",
+        "}",
+        ",",
+        "&x ",
+        "*x",
+        "!t ",
+        "!",
+        " # c",
+        "|",
+        ">-",
+        "'q'",
+        "\"日\"",
+        "~",
+        "1",
+        "? ",
+        "---",
+        "...",
+        "%YAML 1.2\n",
+        ":",
+        "\u{feff}",
+    ];
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut texts: Vec<String> = Vec::new();
+    while texts.len() < 6000 {
+        let text: String =
+            (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
+        let parsed = std::panic::catch_unwind(|| Format::Yaml.parse("a", &text));
+        if parsed.unwrap_or_else(|_| panic!("{text:?}")).is_ok_and(|data| !data.is_string()) {
+            texts.push(text);
+        }
+    }
+    for versions in texts.as_chunks::<3>().0 {
+        let [last, current, new] = versions.each_ref().map(String::as_str);
+        for versions in [[last, current, new], ["", current, new], [current, current, new]] {
+            let merge = || merge_texts(Format::Yaml, "a", versions, Occasion::Override);
+            if let Ok(merged) =
+                std::panic::catch_unwind(merge).unwrap_or_else(|_| panic!("{versions:?}"))
+            {
+                assert!(Format::Yaml.parse("a", &merged.text).is_ok(), "{versions:?}");
+            }
+        }
     }
 }

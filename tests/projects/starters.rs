@@ -15,7 +15,7 @@ struct Starter {
     name: &'static str,
     create: &'static str,
     folder: &'static str,
-    /// Lines of the manifest that cannot gain an entry and stay as they are.
+    /// Lines of the manifest that must change: an empty list, or a minimum that is too low.
     rewritten: &'static [&'static str],
     /// The starter's own commands, each with something that it prints.
     commands: &'static [(&'static str, &'static str)],
@@ -105,6 +105,7 @@ const TYPESCRIPT: [Starter; 4] = [
         // The page that `--empty` leaves out fetches its fonts from Google during the build.
         create: "npx --yes create-next-app@16 ace --yes --empty --skip-install --disable-git \
             --use-npm && git init ace",
+        rewritten: &[r#"    "@types/node": "^20","#],
         commands: &[("npm run build", "Compiled successfully")],
         server: Some(("npm start -- --hostname 127.0.0.1", "Hello world!")),
         ..VITE

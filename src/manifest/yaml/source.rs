@@ -48,6 +48,14 @@ impl Source {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         // This refuses doubled keys, a second document and nesting that would overflow the stack.
         crate::yaml::Document::new(name, text).outline()?;
+        if let Some((at, _)) =
+            text.match_indices('\r').find(|(at, _)| !text[at + 1..].starts_with('\n'))
+        {
+            let error = Error::new("a line ends in a bare carriage return");
+            return Err(error
+                .at(Place::at_byte(name, text, at))
+                .help("save it with LF or CRLF line ends"));
+        }
         let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
         let text = format!("{text}{newline}");
         let mut reader = Reader {
