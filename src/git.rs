@@ -43,6 +43,13 @@ pub fn top_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
+pub fn commit_named(top: &Path, name: &str) -> Option<String> {
+    let mut command = command();
+    command.current_dir(top).args(["rev-parse", "--verify", "--end-of-options"]);
+    // git answers a leading `^` with one of its own, which makes no commit.
+    output(command.arg(format!("{name}^{{commit}}"))).ok().filter(|commit| !commit.starts_with('^'))
+}
+
 pub struct Submodule {
     pub path: String,
     pub url: String,

@@ -1,11 +1,12 @@
 //! Times the generator beside `cp -r` and other scaffolders, and each command on large inputs.
 //!
-//!     cargo bench --bench generator [-- peers|team|wide...]
+//!     cargo bench --bench generator [-- fleet|peers|team|wide...]
 //!
-//! `peers` needs `uv`, and on its first run compiles kickstart and cargo-generate.
+//! `fleet` and `peers` need `uv`, and on its first run `peers` compiles kickstart and cargo-generate.
 
 #[path = "../common/mod.rs"]
 pub mod common;
+mod fleet;
 mod measure;
 mod peers;
 mod wide;
@@ -16,7 +17,8 @@ use std::process::ExitCode;
 use common::{medians, table};
 use measure::Bench;
 
-const SECTIONS: [(&str, fn()); 3] = [("peers", peers::run), ("team", team), ("wide", wide::run)];
+const SECTIONS: [(&str, fn()); 4] =
+    [("fleet", fleet::run), ("peers", peers::run), ("team", team), ("wide", wide::run)];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -27,7 +29,7 @@ fn main() -> ExitCode {
     if let Some(unknown) =
         wanted.iter().find(|word| !SECTIONS.iter().any(|(name, _)| name == *word))
     {
-        eprintln!("There is no section `{unknown}`. Choose from: peers, team, wide");
+        eprintln!("There is no section `{unknown}`. Choose from: fleet, peers, team, wide");
         return ExitCode::from(2);
     }
     for (name, section) in SECTIONS {

@@ -6,6 +6,8 @@ use crate::common::{medians, table};
 use crate::measure::{Bench, PEERS};
 use crate::workload::{self, VARIABLES, lines};
 
+pub const COPIER: &str = "copier==9.19.*";
+
 const NEW: [(&str, &str); 6] = [
     ("groundplan", "groundplan new out --from ours --base work --no-git"),
     ("cp -r", "cp -r expected out"),
@@ -41,10 +43,14 @@ pub fn run() {
 fn install() {
     Bench::new().shell(&format!(
         "test -e {PEERS}/bin/kickstart || cargo install --locked --root {PEERS} kickstart@0.6.0 --features cli
-        test -e {PEERS}/bin/cargo-generate || cargo install --locked --root {PEERS} cargo-generate@0.23.14
-        for tool in 'cookiecutter==2.7.*' 'copier==9.19.*' cruft; do
-            UV_TOOL_DIR={PEERS}/python UV_TOOL_BIN_DIR={PEERS}/bin uv tool install --compile-bytecode $tool
-        done"
+        test -e {PEERS}/bin/cargo-generate || cargo install --locked --root {PEERS} cargo-generate@0.23.14"
+    ));
+    ["cookiecutter==2.7.*", COPIER, "cruft"].into_iter().for_each(install_python_tool);
+}
+
+pub fn install_python_tool(tool: &str) {
+    Bench::new().shell(&format!(
+        "UV_TOOL_DIR={PEERS}/python UV_TOOL_BIN_DIR={PEERS}/bin uv tool install --compile-bytecode '{tool}'"
     ));
 }
 

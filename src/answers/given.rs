@@ -88,6 +88,14 @@ impl Given {
         self.answers.push(Answer { name: name.to_owned(), value, node: None, place: None });
     }
 
+    /// The answers to these variables, and the others.
+    pub fn split(&self, variables: &[&str]) -> (Self, Self) {
+        let is_known = |answer: &Answer| variables.iter().any(|name| same(answer, name));
+        let (answers, other_answers) = self.answers.iter().cloned().partition(is_known);
+        let (blanks, other_blanks) = self.blanks.iter().cloned().partition(is_known);
+        (Self { answers, blanks }, Self { answers: other_answers, blanks: other_blanks })
+    }
+
     /// The answer to `variable`, in any case style, unless that spelling is another variable's.
     pub fn find(&self, variable: &str, all: &[&str]) -> Option<&Answer> {
         self.answers.iter().rev().find(|answer| {

@@ -4,6 +4,7 @@ mod lint;
 mod pull;
 mod snapshot;
 mod starter;
+mod upgrade;
 mod usage;
 
 use std::path::{Path, PathBuf};

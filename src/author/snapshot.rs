@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
+use tempfile::TempDir;
 
 use super::Subject;
+use super::upgrade::{self, Upgrade};
 use crate::answers::{Given, Values};
 use crate::blueprint::{Kind, NAME_VARIABLE, TestCase};
 use crate::catalogue::{Catalogue, Entry, SNAPSHOTS};
@@ -98,7 +100,7 @@ pub fn test(folder: &Path, options: &TestOptions) -> Result<TestReport> {
     let run = |&(entry, index): &(&Entry, usize)| {
         let name = &entry.tests[index].name;
         let snapshot = snapshot_folder(&subject, entry).join(format!("{name}.{SUFFIX}"));
-        let result = run_case(&subject.catalogue, entry, index, &snapshot, options);
+        let result = run_case((folder, &subject.catalogue), entry, index, &snapshot, options);
         report(format!("{}/{name}", entry.id), snapshot, result)
     };
     // Check commands print, and may share a build folder, so they take turns.
@@ -156,7 +158,7 @@ fn stale(snapshot: PathBuf, remove: bool) -> Option<CaseReport> {
 }
 
 fn run_case(
-    catalogue: &Catalogue,
+    (folder, catalogue): (&Path, &Catalogue),
     entry: &Entry,
     index: usize,
     snapshot: &Path,
@@ -164,31 +166,51 @@ fn run_case(
 ) -> Result<(Status, String)> {
     let (case, document) = (&entry.tests[index], &entry.document);
     let here = |error: Error| error.at(document.place(&format!("tests.{index}")));
-    let selection =
-        &resolve::for_new_project(catalogue, &request(entry, case), None).map_err(here)?;
+    let request = &request(entry, case);
+    let selection = &resolve::for_new_project(catalogue, request, None).map_err(here)?;
     let given = &match document.outline()?.find(&format!("tests.{index}.answers")) {
         Some(answers) => Given::from_node(document, answers)?,
         None => Given::default(),
     };
     let recorded = &Values::from([(NAME_VARIABLE.to_owned(), PROJECT_NAME.into())]);
+    let check = case.check.as_ref().filter(|_| options.check);
+    let temporary = std::env::temp_dir();
+    let scratch = (check.is_some() || case.from.is_some()).then(tempfile::tempdir).transpose();
+    let scratch = scratch.doing("write to", &temporary)?;
+    let root =
+        &disk::resolved(&scratch.as_ref().map_or(&*temporary, TempDir::path).join(PROJECT_NAME));
+
+    let upgrade = |reference: &String| {
+        Upgrade { folder, others: &options.sources, reference, request, recorded, given }.run(root)
+    };
+    let upgraded = case.from.as_ref().map(upgrade).transpose().map_err(here)?;
+    let (recorded, given) = match &upgraded {
+        Some(outcome) => (&outcome.answers, &Given::default()),
+        None => (recorded, given),
+    };
     let inputs = Inputs { catalogue, selection, found: None, recorded, given };
     let staged = inputs.render(None).map_err(here)?;
     let own = staged.layers.layers.iter().find(|layer| layer.entry.id == entry.id);
     let added = own.map(|layer| layer.to_tree()).unwrap_or_default();
-    let check = case.check.as_ref().filter(|_| options.check);
     let check = check.map(|line| Invocation::new(entry, line, &staged.layers.context));
+    let check = check.transpose().map_err(here)?;
 
-    // The whole project is planned too, since a clash with another blueprint is a failure.
-    let nowhere = std::env::temp_dir().join(PROJECT_NAME);
-    let plan = staged.plan(&nowhere, None, Rules::default(), &Options::default())?.plan;
-    let check = check.transpose().map_err(here)?.zip(Some(plan));
+    let added = match &upgraded {
+        Some(_) => upgrade::files_like(&added, root)?,
+        None => {
+            // The whole project is planned too, since a clash with another blueprint is a failure.
+            let plan = staged.plan(root, None, Rules::default(), &Options::default())?.plan;
+            if check.is_some() {
+                commit::in_new_folder(root, |project| project.commit(&plan))?;
+            }
+            added
+        }
+    };
+    // The snapshot comes first, so that it is the same whether or not commands may run.
     let verdict = compare(&added, snapshot, options.update)?;
-    if let Some((check, plan)) = check {
-        let scratch = tempfile::tempdir().doing("write to", &std::env::temp_dir())?;
-        let root = disk::resolved(&scratch.path().join(PROJECT_NAME));
-        commit::in_new_folder(&root, |project| project.commit(&plan))?;
-        check.run(&root).map_err(here)?;
-    }
+    let commands = upgraded.iter().flat_map(|outcome| &outcome.hooks.commands);
+    let migrations = commands.filter(|command| options.check && command.migration.is_some());
+    migrations.chain(&check).try_for_each(|command| command.run(root)).map_err(here)?;
     Ok(verdict)
 }
 

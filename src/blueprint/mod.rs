@@ -90,7 +90,17 @@ pub struct Blueprint {
 }
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    JsonSchema,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -218,6 +228,8 @@ pub struct TestCase {
     /// Answers, by the names of their variables.
     #[serde(default)]
     pub answers: std::collections::BTreeMap<String, Option<Literal>>,
+    /// A git ref. The project is made from that version, and then updated to this one.
+    pub from: Option<String>,
     /// A command that `blueprint test --check` runs in the rendered project.
     pub check: Option<String>,
 }

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 pub use git::url::without_secret;
 use rayon::prelude::*;
-pub use source::{Location, Source};
+pub use source::{Location, Source, folder_at};
 pub use store::{Folder, SNAPSHOTS, Store};
 
 use crate::blueprint::Blueprint;

@@ -171,6 +171,26 @@ impl Source {
     }
 }
 
+/// A copy of a folder of a work tree, as it was at a ref of that repository.
+pub fn folder_at(folder: &Path, reference: &str) -> Result<PathBuf> {
+    let folder = disk::resolved(folder);
+    let top = crate::git::top_of(&folder);
+    let top =
+        top.ok_or_else(|| Error::new(format!("{} is in no git repository", folder.display())))?;
+    // Only the repository itself knows names such as `HEAD~1` and `origin/main`.
+    let commit = crate::git::commit_named(top, reference);
+    let checkout =
+        Remote::new(&top.to_string_lossy()).checkout(commit.as_deref().unwrap_or(reference));
+    let checkout = checkout.map_err(|error| {
+        error.help("a shallow clone lacks older refs; in GitHub Actions, set `fetch-depth: 0`")
+    })?;
+    let older = checkout.folder.join(folder.strip_prefix(top).unwrap_or(&folder));
+    if !older.is_dir() {
+        return Err(Error::new(format!("the repository has no {}", folder.display())));
+    }
+    Ok(older)
+}
+
 fn is_bare(folder: &Path) -> bool {
     folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }

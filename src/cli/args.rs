@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use groundplan::blueprint::Kind;
 
 /// Scaffolds agent systems that run and stay within their token budget, and keeps them up to date.
 #[derive(Parser)]
@@ -211,11 +212,16 @@ pub struct Shared {
 #[derive(Subcommand)]
 pub enum Authoring {
     /// Start a blueprint, with a snapshot test
-    #[command(after_help = "Examples:\n  groundplan blueprint new blueprints/owners")]
+    #[command(
+        after_help = "Examples:\n  groundplan blueprint new blueprints/owners\n  groundplan blueprint new blueprints/service --kind base"
+    )]
     New {
         /// A missing or empty folder; its last part is the id
         #[arg(value_name = "DIR")]
         folder: PathBuf,
+        /// A base starts a project; the other kinds add to one
+        #[arg(long, value_enum, default_value_t = Kind::Feature)]
+        kind: Kind,
     },
 
     /// Report every problem that shows without rendering
@@ -238,7 +244,7 @@ Examples:
         /// Write the snapshots, and delete stale ones
         #[arg(long)]
         update: bool,
-        /// Also run each case's `check` command in its rendered project
+        /// Also run each case's migrations and `check` command in its rendered project
         #[arg(long)]
         check: bool,
         /// Test this blueprint alone

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use groundplan::author::{self, PullOptions, PullReport, Status, TestOptions, TestReport};
+use groundplan::blueprint::Kind;
 use groundplan::error::{Problem, Result};
 use serde_json::json;
 
@@ -13,7 +14,7 @@ use super::{DONE, UNFINISHED};
 
 pub fn run(cli: &Cli, command: &Authoring) -> Result<u8> {
     match command {
-        Authoring::New { folder } => start(cli, folder),
+        Authoring::New { folder, kind } => start(cli, folder, *kind),
         Authoring::Schema => output::json(&groundplan::blueprint::schema()).map(|()| DONE),
         Authoring::Pull { project, new, dry_run, diff } => {
             let options = PullOptions { sources: &cli.from, new, dry_run: *dry_run };
@@ -41,14 +42,15 @@ fn subject<'a>(cli: &'a Cli, folder: &Option<PathBuf>) -> (PathBuf, &'a [String]
     }
 }
 
-fn start(cli: &Cli, folder: &Path) -> Result<u8> {
-    let id = author::starter(folder)?;
+fn start(cli: &Cli, folder: &Path, kind: Kind) -> Result<u8> {
+    let id = author::starter(folder, kind)?;
+    let flag = if kind == Kind::Base { "--base" } else { "--with" };
     let folder = folder.to_string_lossy();
     let quoted = shlex::try_quote(&folder).unwrap_or_default();
     let steps = [
         format!("groundplan blueprint lint {quoted}"),
         format!("groundplan blueprint test {quoted}"),
-        format!("groundplan new demo-app --from {quoted} --with {id}"),
+        format!("groundplan new demo-app --from {quoted} {flag} {id}"),
     ];
     if cli.json {
         output::json(&json!({ "id": id, "directory": folder, "nextSteps": steps }))?;

@@ -18,6 +18,11 @@ use crate::record::Record;
 const FEWEST_WORKERS: usize = 4;
 const MOST_WORKERS: usize = 16;
 
+/// Updates the project whose folder is `root`, wherever the command was started.
+pub fn update_in(root: &Path, options: &Options) -> Result<Outcome> {
+    change_in(Project::open(root)?, &Edit::Update, options)
+}
+
 /// Updates each project at or below `top`, and returns what `report` makes of them, by path.
 ///
 /// `report` is given the outcome and, if the update was refused, why.
@@ -34,14 +39,14 @@ pub fn update_all<T: Send>(
     }
     // Nothing is asked, and what commands print is kept, since all projects share one terminal.
     let options = &Options { prompter: None, announce: None, ..options.clone() };
-    let update = |(root, readable): &(PathBuf, Result<()>)| {
-        let project = readable.clone().and_then(|()| Project::open(root));
-        match project.and_then(|project| change_in(project, &Edit::Update, options)) {
-            Ok(outcome) => report(outcome, None),
-            Err(error) => {
-                let record = Record::read(root).unwrap_or_else(|_| Record::new(""));
-                report(Outcome::from_record(root, record, Plan::default()), Some(error))
-            }
+    let update = |(root, readable): &(PathBuf, Result<()>)| match readable
+        .clone()
+        .and_then(|()| update_in(root, options))
+    {
+        Ok(outcome) => report(outcome, None),
+        Err(error) => {
+            let record = Record::read(root).unwrap_or_else(|_| Record::new(""));
+            report(Outcome::from_record(root, record, Plan::default()), Some(error))
         }
     };
     let finished = AtomicUsize::new(0);

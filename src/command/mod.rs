@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 pub use change::change;
 pub use edit::Edit;
 pub use edits::{Edited, edits, edits_here};
-pub use fleet::update_all;
+pub use fleet::{update_all, update_in};
 pub use hooks::Hooks;
 pub use new::new;
 pub use pipeline::{Inputs, Staged};

@@ -202,3 +202,44 @@ postApply:
     assert_eq!(sandbox.read("on-node-hono/scripts/prune.mjs"), script);
     sandbox.ok("blueprint lint log");
 }
+
+#[test]
+fn the_starter_base_makes_a_project_that_runs() {
+    let sandbox = Sandbox::empty();
+    let started = sandbox.ok("blueprint new service --kind base --json").json();
+    for step in started["nextSteps"].as_array().unwrap() {
+        sandbox.ok(step.as_str().unwrap().strip_prefix("groundplan ").unwrap());
+    }
+    sandbox.ok("blueprint test service --check").says(&["Hello from demo-app"]);
+    assert!(sandbox.read("demo-app/README.md").contains("Platform owns"));
+    assert!(!sandbox.has("demo-app/Cargo.toml"));
+}
+
+#[test]
+fn a_case_with_from_is_made_at_that_ref_and_updated() {
+    let sandbox = Sandbox::new();
+    let rules = "files: [{ from: files }, { from: files/log, once: true }]\n";
+    let files = [("out", "{{ team }}\n"), ("log", "first\n"), ("dropped", "")];
+    sandbox.feature("snap", &format!("{rules}variables: [{{ name: team }}]"), &files);
+    sandbox.commit("");
+    sandbox.git("", "tag v1");
+    sandbox.delete("bp/snap/files/dropped");
+    let newer = "variables: [{ name: owner, default: nobody, renamedFrom: [team] }, { name: tier }]
+migrations: [{ id: mark, run: touch migrated }]
+tests:
+  - { name: old, base: plain, from: v1, answers: { team: pay, tier: gold }, check: rm migrated }";
+    let files = [("out", "{{ owner }} {{ tier }}\n"), ("log", "second\n")];
+    sandbox.feature("snap", &format!("{rules}{newer}"), &files);
+    sandbox.ok("blueprint test bp --update");
+    let lines = sandbox.read("bp/snapshots/snap/old.snap");
+    let lines: Vec<&str> = lines.lines().skip(1).map(|line| &line[3..]).collect();
+    assert_eq!(lines, ["========= log", "|first", "========= out", "|pay gold"]);
+    sandbox.ok("blueprint test bp --check");
+
+    sandbox.commit("");
+    sandbox.edit("bp/snap/blueprint.yaml", "from: v1", "from: HEAD~1");
+    sandbox.edit("bp/snap/blueprint.yaml", ", renamedFrom: [team]", "");
+    sandbox.run("blueprint test bp").exits(1).prints(&["-pay gold\n+nobody gold"]);
+    sandbox.edit("bp/snap/blueprint.yaml", "HEAD~1", "v0");
+    sandbox.run("blueprint test bp").exits(1).says(&["no tag, branch or commit `v0`"]);
+}

@@ -9,6 +9,7 @@ mod branches;
 mod built_in;
 mod existing;
 mod fleet;
+mod forty;
 mod hooks;
 mod imports;
 mod limits;
