@@ -167,3 +167,19 @@ fn advanced_questions_are_asked_only_on_request_and_a_secret_is_not_shown() {
         assert_eq!(sandbox.read("app/out"), format!("{port} hunter2"));
     }
 }
+
+#[test]
+fn a_slow_fleet_shows_its_progress_and_wipes_it() {
+    let sandbox = Sandbox::new();
+    sandbox.new_app("");
+    let waits =
+        "migrations: [{ id: slow, run: \"sh -c 'until test -e ../go; do sleep 0.05; done'\" }]";
+    sandbox.edit("bp/plain/blueprint.yaml", "base\n", &format!("base\n{waits}"));
+    let mut terminal = Terminal::start(&sandbox, "update --recursive --trust");
+    terminal.answer("s] 0 of 1 projects done", "");
+    sandbox.write("go", "");
+    let (code, screen) = terminal.end();
+    let after_wipe = screen.rsplit("\x1b[2K").next().unwrap();
+    assert!(code == 0 && after_wipe.contains("1 updated"), "{screen:?}");
+    assert!(after_wipe != screen && !after_wipe.contains("projects done"), "{screen:?}");
+}
