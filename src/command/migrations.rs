@@ -65,7 +65,7 @@ fn invocation(
         return Ok(None);
     }
     let folder = disk::resolved(Path::new(&entry.folder.display("")));
-    let context = template::with(context, BLUEPRINT_FOLDER, &folder.to_string_lossy());
+    let context = template::with(context, BLUEPRINT_FOLDER, folder.to_string_lossy());
     Invocation::new(entry, &migration.run, &context).map(Some)
 }
 
