@@ -26,6 +26,7 @@ pub mod reconcile;
 pub mod record;
 pub mod render;
 pub mod resolve;
+pub mod secret;
 pub mod template;
 mod text;
 pub mod tree;

@@ -1,5 +1,6 @@
 //! Step 6: what a command would do, as data. A dry run, a diff and a commit all read this.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub struct Plan {
     pub conflicts: Vec<Conflict>,
     /// Versions that lose out, to be kept in a backup folder.
     pub saved: Vec<(TreePath, File)>,
+    /// For each file with secrets, what a diff shows in place of `before` and `after`.
+    pub masked: HashMap<TreePath, [Option<File>; 2]>,
     pub notices: Vec<String>,
 }
 
@@ -72,8 +75,11 @@ impl Change {
         }
     }
 
-    fn diff(&self) -> String {
-        let (before, after) = (self.before.as_ref(), self.after.as_ref());
+    fn diff(&self, masked: Option<&[Option<File>; 2]>) -> String {
+        let (before, after) = match masked {
+            Some([before, after]) => (before.as_ref(), after.as_ref()),
+            None => (self.before.as_ref(), self.after.as_ref()),
+        };
         match &self.from {
             Some(from) if before == after => {
                 format!("rename from {from}\nrename to {}\n", self.path)
@@ -94,7 +100,7 @@ impl Plan {
     }
 
     pub fn diff(&self) -> String {
-        self.visible_changes().map(Change::diff).collect()
+        self.visible_changes().map(|change| change.diff(self.masked.get(&change.path))).collect()
     }
 }
 

@@ -6,15 +6,17 @@ use std::process::{Command, Stdio};
 
 use crate::catalogue::Entry;
 use crate::error::{Error, IoContext, Result};
-use crate::git;
 use crate::template::{self, Context, condition};
 use crate::tree::{Tree, TreePath};
+use crate::{git, secret};
 
 /// A command with its arguments settled.
 #[derive(Debug, Clone)]
 pub struct Invocation {
     pub blueprint: String,
+    /// As they may be shown, with no secret in them.
     pub words: Vec<String>,
+    pub(crate) real_words: Vec<String>,
     pub optional: bool,
     /// For a migration, what the record calls it.
     pub migration: Option<String>,
@@ -62,9 +64,21 @@ pub fn split(line: &str) -> Result<Vec<String>> {
 
 impl Invocation {
     pub fn new(entry: &Entry, line: &str, context: &Context) -> Result<Self> {
-        let render = |word: &String| entry.engine().field(word, context).map(Into::into);
-        let words = split(line)?.iter().map(render).collect::<Result<_>>()?;
-        Ok(Self { blueprint: entry.id.clone(), words, optional: false, migration: None })
+        let templates = split(line)?;
+        let render = |context: &Context| -> Result<Vec<String>> {
+            templates
+                .iter()
+                .map(|word| entry.engine().field(word, context).map(Into::into))
+                .collect()
+        };
+        let (words, real_words) = (render(context)?, secret::revealed(context, render)?);
+        Ok(Self {
+            blueprint: entry.id.clone(),
+            words,
+            real_words,
+            optional: false,
+            migration: None,
+        })
     }
 
     /// What it prints goes to standard error, since it is not groundplan's result.
@@ -83,8 +97,8 @@ impl Invocation {
     }
 
     fn run_printing_to(&self, folder: &Path, stdout: Stdio, stderr: Stdio) -> Result<()> {
-        let status = Command::new(&self.words[0])
-            .args(&self.words[1..])
+        let status = Command::new(&self.real_words[0])
+            .args(&self.real_words[1..])
             .current_dir(folder)
             .stdin(Stdio::null())
             .stdout(stdout)

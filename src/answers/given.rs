@@ -33,7 +33,10 @@ impl Answer {
 impl Given {
     pub fn new(file: Option<&Path>, assignments: &[String]) -> Result<Self> {
         let mut given = match file.map(Document::read).transpose()? {
-            Some(document) => Self::from_node(&document, document.outline()?)?,
+            Some(document) => {
+                let given = document.outline().and_then(|node| Self::from_node(&document, node));
+                given.map_err(without_secret_lines)?
+            }
             None => Self::default(),
         };
         for assignment in assignments {
@@ -84,6 +87,12 @@ impl Given {
         self.answers.is_empty()
     }
 
+    /// Keeps errors from quoting the answers file, any line of which may hold a secret.
+    pub fn conceal(&mut self) {
+        let answers = self.answers.iter_mut().chain(&mut self.blanks);
+        answers.filter_map(|answer| answer.place.as_mut()).for_each(|place| place.excerpt.clear());
+    }
+
     pub fn set(&mut self, name: &str, value: Literal) {
         self.answers.push(Answer { name: name.to_owned(), value, node: None, place: None });
     }
@@ -114,6 +123,16 @@ impl Given {
             answer.blame(Error::new(message).suggest(&answer.name, known))
         })
     }
+}
+
+/// Which variables are secret is not known yet, so their names have to tell.
+fn without_secret_lines(mut error: Error) -> Error {
+    for place in error.problems.iter_mut().filter_map(|problem| problem.place.as_mut()) {
+        if place.excerpt.split([':', '=']).any(crate::secret::has_secret_name) {
+            place.excerpt.clear();
+        }
+    }
+    error
 }
 
 fn same(answer: &Answer, name: &str) -> bool {

@@ -46,6 +46,7 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
     for ((entry, usage), needed) in own.iter().zip(&usages).zip(&needs) {
         errors.extend(requirement_faults(entry, needed, &all));
         errors.extend(usage.errors.iter().cloned());
+        errors.extend(crate::secret::lint(entry));
         errors.extend(name_faults(entry, needed, usage));
         // A variable may be there for the blueprints that require this one.
         let users = own.iter().zip(&needs).filter(|(other, needed)| {

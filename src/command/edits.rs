@@ -10,8 +10,9 @@ use crate::error::Result;
 use crate::plan;
 use crate::reconcile::Last;
 use crate::record::Record;
+use crate::secret::{self, Masked};
 use crate::tree::archive::{Owner, Unapplied};
-use crate::tree::{File, TreePath};
+use crate::tree::{Content, File, TreePath};
 
 /// A generated file that is no longer as it was rendered.
 pub struct Edited {
@@ -22,6 +23,8 @@ pub struct Edited {
     pub rendered: File,
     /// `None` if it is gone.
     pub now: Option<File>,
+    /// Whether `now` leaves out text that may be a secret.
+    pub has_hidden_lines: bool,
     /// Whether the project had the file before any blueprint wrote to it.
     pub was_there_first: bool,
 }
@@ -51,10 +54,20 @@ pub fn edits(root: &Path, last: &Last) -> Result<Vec<Edited>> {
             rendered.content = content;
         }
         let place = places.place(path);
-        let now = match disk::read(root, &place)? {
+        let mut now = match disk::read(root, &place)? {
             Found::File(file) => Some(file),
             _ => None,
         };
+        let mut has_hidden_lines = false;
+        if let (Some(last), Some(now)) =
+            (rendered.text().filter(|text| secret::is_in(text)), &mut now)
+            && let Some(text) = now.text()
+        {
+            let masked = Masked::new(last, text, &claim.spans, |_, _| true);
+            let shown = masked.shown(&masked.text, &[last]);
+            has_hidden_lines = shown != masked.text;
+            now.content = Content::Text(shown.into());
+        }
         let is_same = now.as_ref().is_some_and(|now| {
             now.content.same_as(&rendered.content)
                 && (now.executable == rendered.executable || cfg!(windows))
@@ -65,6 +78,7 @@ pub fn edits(root: &Path, last: &Last) -> Result<Vec<Edited>> {
             place,
             rendered,
             now,
+            has_hidden_lines,
             was_there_first,
         }))
     };

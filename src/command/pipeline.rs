@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::migrations::Migrations;
 use super::sources::InUse;
 use super::{Hooks, Options, Outcome, lineage};
-use crate::answers::{self, Answers, Given, Questions, Values};
+use crate::answers::{self, Answers, Given, Values};
 use crate::blueprint::Variable;
 use crate::case;
 use crate::catalogue::{Catalogue, Entry};
@@ -21,6 +21,7 @@ use crate::reconcile::{self, Command, Existing, Rendered, Rules};
 use crate::record::Record;
 use crate::render::{self, Items, Layers, Render};
 use crate::resolve::Selection;
+use crate::secret::{self, Secrets};
 use crate::template::Context;
 use crate::tree::TreePath;
 use crate::trust;
@@ -41,16 +42,16 @@ pub struct Staged<'a> {
     inputs: Inputs<'a>,
     pub answers: Answers,
     pub layers: Layers<'a>,
+    secrets: Secrets,
 }
 
 impl<'a> Inputs<'a> {
     pub fn render(self, prompter: Option<&dyn Prompter>) -> Result<Staged<'a>> {
         let Self { selection, found, recorded, given, .. } = self;
         let recorded = &with_renamed(selection, recorded);
-        let mut answers = Questions { selection, found, given, recorded, prompter }.answer()?;
-        let layers = render::render(selection, &answers, found)?;
-        answers.record_facts();
-        Ok(Staged { inputs: self, answers, layers })
+        let (answers, layers, secrets) =
+            secret::render(selection, found, given, recorded, prompter)?;
+        Ok(Staged { inputs: self, answers, layers, secrets })
     }
 }
 
@@ -67,7 +68,8 @@ impl Staged<'_> {
         rules: Rules,
         options: &Options,
     ) -> Result<Outcome> {
-        let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers } = self;
+        let Self { inputs: Inputs { catalogue, selection, found, .. }, answers, layers, secrets } =
+            self;
         let Layers { layers, layout, context, items, origins, once, folders } = layers;
         let render = render::combine(layers)?;
         let recorded = existing.as_ref().and_then(|project| project.record);
@@ -118,6 +120,7 @@ impl Staged<'_> {
         }
         let mut render = Rendered::new(render, origins);
         (render.once, render.folders) = (once, folders.into_iter().map(|(_, path)| path).collect());
+        render.secrets = secrets;
         let mut plan = reconcile::reconcile(existing, &mut record, render, rules)?;
         plan.notices.extend(notices);
         read_by_git.retain(|path| plan.changes.iter().any(|change| change.path == *path));

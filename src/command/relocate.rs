@@ -42,7 +42,14 @@ pub fn relocate(old: &Path, new: &Path, dry_run: bool) -> Result<Outcome> {
     let mut plan = match last.archive().kept()?.get(&old) {
         Some(base) if places.contains(&new) => {
             let mut plan = Plan::default();
-            reconcile::carry_edits(&mut plan, root, (&old, base), &new).map(|()| plan)?
+            reconcile::carry_edits(
+                &mut plan,
+                root,
+                (&old, base),
+                &new,
+                last.archive().has_secrets(),
+            )
+            .map(|()| plan)?
         }
         _ => {
             check_movable(root, &old, &new, &places)?;

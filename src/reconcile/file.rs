@@ -38,6 +38,8 @@ pub struct Verdict {
     pub before: Option<File>,
     pub claim: Claim,
     pub notices: Vec<String>,
+    /// For a file with secrets: its two versions as a diff may show them.
+    pub shown: Option<[Option<File>; 2]>,
     /// Why the owner has to settle it.
     pub conflicts: Vec<String>,
     /// Whether it was to change, but is gone.

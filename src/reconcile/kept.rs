@@ -15,6 +15,7 @@ pub fn carry_edits(
     root: &Path,
     (kept, last): (&TreePath, &File),
     successor: &TreePath,
+    may_hold_secrets: bool,
 ) -> Result<()> {
     let refusal = || {
         Error::new(format!("the edits in `{kept}` cannot be merged into `{successor}`"))
@@ -36,6 +37,11 @@ pub fn carry_edits(
         plan.conflict(successor.clone(), OVERLAP);
     }
     let action = if has_markers { Action::Conflict } else { Action::Merge };
+    if may_hold_secrets {
+        let unshown = || Some(File::plain(""));
+        plan.masked.insert(successor.clone(), [unshown(), unshown()]);
+        plan.masked.insert(kept.clone(), [unshown(), None]);
+    }
     plan.changes.retain(|change| change.path != *successor);
     plan.changes.push(Change::new(successor.clone(), action, Some(on_disk), after));
     plan.changes.push(Change::new(kept.clone(), Action::Delete, Some(edited), None));

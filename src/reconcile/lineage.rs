@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use crate::catalogue::Entry;
 use crate::render::{Origins, Render};
+use crate::secret::Secrets;
 use crate::tree::archive::Origin;
 use crate::tree::{Tree, TreePath};
 
@@ -17,6 +18,7 @@ pub struct Rendered {
     pub once: BTreeSet<TreePath>,
     /// Folders to create even if no file lands in them.
     pub folders: Vec<TreePath>,
+    pub secrets: Secrets,
     in_use: OnceLock<HashSet<Origin>>,
 }
 

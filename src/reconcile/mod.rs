@@ -10,6 +10,7 @@ mod kept;
 mod last;
 mod likeness;
 mod lineage;
+mod masking;
 mod pairing;
 mod verdicts;
 
@@ -28,6 +29,7 @@ use crate::layout::Arrival;
 use crate::plan::{Action, Change, Plan};
 use crate::record::{self, Record};
 use crate::render::Render;
+use crate::secret::{self, Masked};
 use crate::tree::archive::{self, Claim, Claims, Owner};
 use crate::tree::{File, Tree, TreePath};
 
@@ -85,12 +87,7 @@ pub fn reconcile(
     let (mut draft, mut difference) = (Draft::default(), Difference::default());
     match existing {
         Some(project) => difference = draft.follow(project, record, &render, rules)?,
-        None => {
-            let create = |path: &TreePath| Change::new(path.clone(), Action::Create, None, None);
-            draft
-                .as_rendered
-                .extend(render.files.tree.keys().map(|path| (path.clone(), create(path))));
-        }
+        None => draft.create_all(&render)?,
     }
     let Draft { mut plan, mut claims, kept, as_rendered } = draft;
     let is_new_render = difference.stored.is_none() || difference.is_new_render;
@@ -120,6 +117,24 @@ pub fn reconcile(
 }
 
 impl Draft {
+    fn create_all(&mut self, render: &Rendered) -> Result<()> {
+        for (path, file) in &render.files.tree {
+            let change = Change::new(path.clone(), Action::Create, None, None);
+            let Some(text) =
+                file.text().filter(|text| !render.secrets.is_empty() && secret::is_in(text))
+            else {
+                self.as_rendered.push((path.clone(), change));
+                continue;
+            };
+            let (text, spans) = Masked::default().unmask(path, text, &render.secrets, false)?;
+            self.claims.insert(path.clone(), Claim { spans, ..Claim::default() });
+            self.plan.masked.insert(path.clone(), [None, Some(file.clone())]);
+            let after = Some(File { executable: file.executable, ..File::plain(text) });
+            self.plan.changes.push(Change { after, ..change });
+        }
+        Ok(())
+    }
+
     /// Judges every file of an existing project that may change.
     fn follow(
         &mut self,
@@ -133,8 +148,10 @@ impl Draft {
         let is_in_doubt = |path: &TreePath| {
             let new = render.files.tree.get(path);
             (*old_places != record.moved && old_places.place(path) != record.moved.place(path))
+                || new.and_then(File::text).is_some_and(|text| render.secrets.rewrites(text))
                 || lineage.branches.iter().any(|branch| branch.get(path) != new)
         };
+        let has_secrets = last.archive().has_secrets();
         let mut difference = last.compare(root, render, is_in_doubt)?;
         let changed = &std::mem::take(&mut difference.changed);
         let mut pairs = pairing::pair(changed, render, &lineage);
@@ -171,8 +188,14 @@ impl Draft {
             };
             if let Some(target) = lineage.declared_targets(&path).into_iter().find(is_settled)
                 && let Some(last) = self.kept.get(&path)
-                && carry_edits(&mut self.plan, root, (&path, last), &new_places.place(&target))
-                    .is_ok()
+                && carry_edits(
+                    &mut self.plan,
+                    root,
+                    (&path, last),
+                    &new_places.place(&target),
+                    has_secrets,
+                )
+                .is_ok()
             {
                 self.kept.remove(&path);
             }
@@ -221,10 +244,11 @@ impl Draft {
 
     fn enter(&mut self, file: Passage, verdict: Verdict) {
         let Passage { path, last, is_dropped, from, to } = file;
-        let Verdict { outcome, before, claim, notices, conflicts, saved, .. } = verdict;
+        let Verdict { outcome, before, claim, notices, conflicts, saved, shown, .. } = verdict;
         let plan = &mut self.plan;
         plan.notices.extend(notices.into_iter().map(|notice| format!("{to}: {notice}")));
         plan.saved.extend(saved.map(|file| (to.clone(), file)));
+        plan.masked.extend(shown.map(|versions| (to.clone(), versions)));
         if is_dropped && !conflicts.is_empty() && matches!(outcome, Outcome::Leave) {
             self.kept.extend(last.map(|last| (to.clone(), last.file.clone())));
         }

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::file::{Case, Verdict};
 use super::last::Changed;
 use super::pairing::Pairs;
-use super::{Lineage, Rendered, Rules};
+use super::{Lineage, Rendered, Rules, masking};
 use crate::disk::{self, Found};
 use crate::error::{Error, Result};
 use crate::layout;
@@ -143,7 +143,7 @@ impl<'a> Survey<'a> {
             branches: &branches.collect::<Option<Vec<_>>>().unwrap_or_default(),
         };
         let claim = file.last.map(|last| last.claim.clone()).unwrap_or_default();
-        let verdict = case.judge(found, claim)?;
+        let verdict = masking::judge(&case, found, claim, &render.secrets)?;
         Ok((file, verdict))
     }
 }

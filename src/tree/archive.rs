@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::{Content, File, Tree, TreePath};
 use crate::error::{Error, Place, Result};
 use crate::manifest::Format;
+use crate::secret::{self, Spans};
 use crate::text::Style;
 
 const HEADER: &str = "groundplan files, format ";
@@ -27,6 +28,7 @@ pub struct Claim {
     /// Lines, or keys of a manifest.
     pub entries: BTreeSet<String>,
     pub unapplied: Option<Unapplied>,
+    pub spans: Spans,
 }
 
 /// Why the file on disk has not had the last render.
@@ -134,7 +136,7 @@ fn quoted(text: &str) -> String {
 }
 
 fn claim_attributes(claim: &Claim) -> Vec<String> {
-    let Claim { owner, sharing, entries, unapplied } = claim;
+    let Claim { owner, sharing, entries, unapplied, spans } = claim;
     let mut attributes: Vec<String> = match owner {
         Owner::Groundplan => Vec::new(),
         Owner::User => vec!["yours".into()],
@@ -143,6 +145,7 @@ fn claim_attributes(claim: &Claim) -> Vec<String> {
     let sharing = SHARINGS.iter().find(|(_, how)| Some(*how) == *sharing);
     attributes.extend(sharing.map(|(name, _)| format!("merges as {name}")));
     attributes.extend(entries.iter().map(|entry| format!("yours {entry}")));
+    attributes.extend(spans.iter().map(|(place, lines)| format!("spans {lines} {place}")));
     attributes.extend(unapplied.as_ref().map(|unapplied| match unapplied {
         Unapplied::Behind(Content::Text(text)) => format!("behind {}", quoted(text)),
         Unapplied::Behind(other) => format!("behind {:032x}", other.hash()),
@@ -229,6 +232,10 @@ impl Archive {
 
     pub fn paths(&self) -> impl ExactSizeIterator<Item = &TreePath> {
         self.sections.keys()
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        secret::is_in(&self.text)
     }
 
     pub fn get(&self, path: &TreePath) -> Result<Option<(File, Claim)>> {
@@ -342,6 +349,10 @@ fn read_attribute(text: &str, Stored { file, claim, origin }: &mut Stored) -> Op
             let text = unquoted(last).map(|text| Content::Text(text.into()));
             claim.unapplied =
                 Some(Unapplied::Behind(text.or_else(|| hash(last).map(Content::Hash))?));
+        }
+        Some(("spans", span)) => {
+            let (lines, place) = span.split_once(' ')?;
+            claim.spans.insert(place.to_owned(), lines.parse().ok()?);
         }
         Some(("blocked", by)) => claim.unapplied = Some(Unapplied::InTheWay(hash(by)?)),
         None if text == "executable" => file.executable = true,

@@ -24,6 +24,7 @@ mod recovery;
 mod rendering;
 mod resolving;
 mod sandbox;
+mod secrets;
 mod sources;
 mod stored;
 mod terminal;

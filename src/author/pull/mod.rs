@@ -139,6 +139,7 @@ impl Pull<'_> {
                 return Ok(());
             }
             ([], None) => return Ok(()),
+            _ if edited.has_hidden_lines => "your edits to it may hold a secret".to_owned(),
             ([], Some(_)) => "no template makes this file any more".to_owned(),
             ([origin, ..], None) => {
                 format!("it is gone; if that is meant, delete {}", origin.name())
