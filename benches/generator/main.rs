@@ -1,6 +1,6 @@
 //! Times the generator beside `cp -r` and other scaffolders, and each command on large inputs.
 //!
-//!     cargo bench --bench generator [-- fleet|peers|team|wide...]
+//!     cargo bench --bench generator [-- fleet|moves|peers|team|wide...]
 //!
 //! `fleet` and `peers` need `uv`, and on its first run `peers` compiles kickstart and cargo-generate.
 
@@ -8,6 +8,7 @@
 pub mod common;
 mod fleet;
 mod measure;
+mod moves;
 mod peers;
 mod wide;
 mod workload;
@@ -17,8 +18,13 @@ use std::process::ExitCode;
 use common::{medians, table};
 use measure::Bench;
 
-const SECTIONS: [(&str, fn()); 4] =
-    [("fleet", fleet::run), ("peers", peers::run), ("team", team), ("wide", wide::run)];
+const SECTIONS: [(&str, fn()); 5] = [
+    ("fleet", fleet::run),
+    ("moves", moves::run),
+    ("peers", peers::run),
+    ("team", team),
+    ("wide", wide::run),
+];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -29,7 +35,7 @@ fn main() -> ExitCode {
     if let Some(unknown) =
         wanted.iter().find(|word| !SECTIONS.iter().any(|(name, _)| name == *word))
     {
-        eprintln!("There is no section `{unknown}`. Choose from: fleet, peers, team, wide");
+        eprintln!("There is no section `{unknown}`. Choose from: fleet, moves, peers, team, wide");
         return ExitCode::from(2);
     }
     for (name, section) in SECTIONS {

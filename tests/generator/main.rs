@@ -25,6 +25,7 @@ mod rendering;
 mod resolving;
 mod sandbox;
 mod secrets;
+mod sequences;
 mod sources;
 mod stored;
 mod terminal;
