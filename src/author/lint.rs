@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::Subject;
-use super::usage::{Comparison, Origin, Usage};
+use super::usage::{Comparison, IfUndefined, Origin, Usage};
 use crate::answers;
 use crate::blueprint::{Blueprint, Choice, GIVEN_NAMES, Kind, Literal, NAME_VARIABLE, Variable};
+use crate::case;
 use crate::catalogue::{Catalogue, Entry, Folder, Store};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -180,6 +181,18 @@ fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
     }
     let read = |mut usage: Usage<'a>, (path, &index): (&String, &usize)| {
         usage.path(&format!("files.{index}.from"), path, &bound(index));
+        if template::has_tags(path)
+            && rules[index].render != Some(false)
+            && rules[index].name.is_none()
+        {
+            let fault = entry.fault(
+                &format!("files.{index}.from"),
+                format!("the tag in the path `{path}` is not rendered"),
+            );
+            usage
+                .errors
+                .push(fault.help("write a variable as `__name__`, or give the rule a `name`"));
+        }
         if path.ends_with('/') {
             return usage;
         }
@@ -217,7 +230,21 @@ fn name_faults(entry: &Entry, needed: &[&Entry], usage: &Usage) -> Vec<Error> {
     let layout = || layout.as_object().into_iter().flatten().map(|(field, _)| field.as_str());
 
     let mut faults = Vec::new();
-    for reading in usage.readings.iter().filter(|reading| !reading.is_optional) {
+    for reading in usage.readings.iter().filter(|one| one.if_undefined == IfUndefined::StaysInPath)
+    {
+        let name = reading.name.as_str();
+        let is_meant = |known: &&&str| {
+            strsim::damerau_levenshtein(known, name) <= name.len() / 5
+                || case::same_name(known, name)
+        };
+        if let Some(meant) = known.iter().find(is_meant).filter(|_| !known.contains(&name)) {
+            let error =
+                Error::new(format!("`__{name}__` in a path is no variable, and stays as it is"));
+            faults
+                .push(error.help(format!("did you mean `__{meant}__`?")).at(reading.place.clone()));
+        }
+    }
+    for reading in usage.readings.iter().filter(|one| one.if_undefined == IfUndefined::Fails) {
         let undefined =
             || Error::new(format!("`{}` is undefined", reading.name)).at(reading.place.clone());
         match reading.name.split('.').collect::<Vec<_>>()[..] {

@@ -1,42 +1,26 @@
 //! Finds the names that a blueprint's templates, conditions and paths read, in every branch.
 
-use std::collections::{BTreeSet, HashSet};
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
+use std::collections::BTreeSet;
 
 use crate::catalogue::Entry;
 use crate::error::{Error, Place};
+use crate::template::outline::{Outline, root};
 use crate::template::path_token::{self, Piece};
 use crate::template::{self, condition};
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
-
-static STRING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#));
-static FILTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^|]\|\s*(\w+)"));
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"^\{%[-+]?\s*(?:include|import|from|extends)\s+["']([^"']+)["']\s*(\S)"#)
-});
-/// Names that a tag binds, which a later branch or an included template may then read.
-static BINDING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\{%[-+]?\s*(?:set|with|for)\s+(\w+(?:\s*,\s*\w+)*)|\bas\s+(\w+)"));
-static GUARD: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(\w+)\s*(?:is\s+(?:not\s+)?(?:un)?defined|\|\s*d(?:efault)?\b)"));
-static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"([\w.]+)\s*(?:[=!]==?\s*["']([^"']*)["']|in\s*[\[(]([^\])]*))|["']([^"']*)["']\s*(?:[=!]==?|(?:not\s+)?in)\s*([\w.]+)"#,
-    )
-});
 
 /// A name that is read, such as `project.name`, and where.
 pub struct Reading {
     pub name: String,
     pub place: Option<Place>,
-    /// Whether the template copes with it being undefined.
-    pub is_optional: bool,
+    pub if_undefined: IfUndefined,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfUndefined {
+    Fails,
+    IsHandled,
+    /// `__name__` in a path, which may be meant as it stands.
+    StaysInPath,
 }
 
 /// A name that is compared with a piece of text.
@@ -90,13 +74,10 @@ impl<'a> Usage<'a> {
     }
 
     pub fn condition(&mut self, field: &str, when: &str) {
-        let origin = Origin::Field(field);
-        match condition::names_read(when) {
-            Ok(names) => {
-                self.note(origin, when, names, &[(0, when)]);
-                self.expression(origin, when, 0, when);
-            }
-            Err(error) => self.errors.push(error.at(self.place(origin, when, 0))),
+        let place = self.entry.document.place(field);
+        match condition::outline(when) {
+            Ok(outline) => self.note(&outline, &[], |_| place.clone()),
+            Err(error) => self.errors.push(error.at(place)),
         }
     }
 
@@ -109,117 +90,83 @@ impl<'a> Usage<'a> {
                 self.errors.push(Error::new(message).at(place.clone()));
             }
             if !bound.iter().any(|bound| bound == name) {
-                self.readings.push(Reading {
-                    name: name.into(),
-                    place,
-                    is_optional: filter.is_none(),
-                });
+                let if_undefined = filter.map_or(IfUndefined::StaysInPath, |_| IfUndefined::Fails);
+                self.readings.push(Reading { name: name.into(), place, if_undefined });
             }
+        }
+    }
+
+    /// Notes what a template reads and compares, and all that it calls in vain.
+    pub fn note(
+        &mut self,
+        outline: &Outline,
+        bound: &[String],
+        place: impl Fn(usize) -> Option<Place>,
+    ) {
+        for (name, line) in &outline.reads {
+            if outline.bound.iter().chain(bound).any(|bound| bound == root(name)) {
+                continue;
+            }
+            let is_guarded = |guarded: &String| {
+                name.strip_prefix(guarded).is_some_and(|rest| root(rest).is_empty())
+            };
+            let if_undefined = if outline.guarded.iter().any(is_guarded) {
+                IfUndefined::IsHandled
+            } else {
+                IfUndefined::Fails
+            };
+            self.readings.push(Reading { name: name.clone(), place: place(*line), if_undefined });
+        }
+        for (name, text, line) in outline.comparisons.iter().cloned() {
+            self.comparisons.push(Comparison { name, text, place: place(line) });
+        }
+        for (what, line) in &outline.unknown {
+            self.errors.push(Error::new(format!("unknown {what}")).at(place(*line)));
         }
     }
 
     fn nested(&mut self, origin: Origin, source: &str, bound: &[String], seen: &mut Vec<String>) {
-        if !template::has_tags(source) {
+        if !template::has_tags(source) && !source.contains("#}") {
             return;
         }
+        let entry = self.entry;
+        let place = |line: usize| match origin {
+            Origin::File(name) => Some(Place::at(entry.folder.display(name), source, line, 1)),
+            Origin::Field(field) => entry.document.place(field),
+        };
         let (Origin::File(name) | Origin::Field(name)) = origin;
-        let mut names = match template::names_read(&self.entry.folder.display(name), source) {
-            Ok(names) => names,
+        let outline = match template::outline(&entry.folder.display(name), source) {
+            Ok(outline) => outline,
             Err(mut error) => {
                 if let Origin::Field(field) = origin {
-                    error.problems[0].place = self.entry.document.place(field);
+                    error.problems[0].place = entry.document.place(field);
                 }
                 return self.errors.push(error);
             }
         };
-        let all_tags = template::tags(source);
-        // Most tags are a bare name, and the patterns below are slow.
-        let is_bare = |tag: &str| {
-            tag.trim_matches(['{', '}', ' ']).chars().all(|c| c.is_alphanumeric() || c == '.')
-        };
-        let tags: Vec<(usize, &str)> =
-            all_tags.iter().copied().filter(|(_, tag)| !is_bare(tag)).collect();
-        let bindings = tags.iter().flat_map(|(_, tag)| BINDING.captures_iter(tag));
-        let bindings = bindings.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
-        let bindings = bindings.flat_map(|list| list.split(',')).map(|name| name.trim().to_owned());
-        let bound: Vec<String> = bindings.chain(bound.iter().cloned()).collect();
-        names.retain(|name| {
-            !bound.iter().any(|bound| Some(bound.as_str()) == name.split('.').next())
-        });
-        self.note(origin, source, names, &all_tags);
+        self.note(&outline, bound, place);
+        for line in &outline.jinja_comments {
+            let error = Error::new("`{# #}` is no comment here, and would land in the project");
+            let help = "write `{## ##}`; if it is meant as text, put it in `{% raw %}`";
+            self.errors.push(error.help(help).at(place(*line)));
+        }
 
-        for &(offset, tag) in &tags {
-            self.expression(origin, source, offset, tag);
-            // Only a plain name is followed: `"a" ~ b` is not known until it runs.
-            let Some(found) = INCLUDE.captures(tag).filter(|found| !"~+|".contains(&found[2]))
-            else {
-                continue;
-            };
-            let name = found[1].to_owned();
-            match self.entry.folder.included(&name) {
-                Ok(Some(_)) if seen.contains(&name) => {}
+        let bound: Vec<String> = outline.bound.iter().chain(bound).cloned().collect();
+        for include in outline.includes {
+            match entry.folder.included(&include.name) {
+                Ok(Some(_)) if seen.contains(&include.name) => {}
                 Ok(Some(text)) => {
-                    seen.push(name.clone());
-                    self.nested(Origin::File(&name), &text, &bound, seen);
-                    self.included.insert(name);
+                    seen.push(include.name.clone());
+                    self.nested(Origin::File(&include.name), &text, &bound, seen);
+                    self.included.insert(include.name);
                 }
-                Ok(None) if tag.contains("ignore missing") => {}
-                missing => {
-                    let error =
-                        missing.err().unwrap_or(Error::new(format!("`{name}` does not exist")));
-                    self.errors.push(error.at(self.place(origin, source, offset)));
-                }
+                Ok(None) if include.may_be_missing => {}
+                Ok(None) => self.errors.push(
+                    Error::new(format!("`{}` does not exist", include.name))
+                        .at(place(include.line)),
+                ),
+                Err(error) => self.errors.push(error.at(place(include.line))),
             }
-        }
-    }
-
-    fn note(
-        &mut self,
-        origin: Origin,
-        source: &str,
-        names: HashSet<String>,
-        tags: &[(usize, &str)],
-    ) {
-        let guards = tags
-            .iter()
-            .filter(|(_, tag)| tag.contains('|') || tag.contains("defined"))
-            .flat_map(|(_, tag)| GUARD.captures_iter(tag));
-        let guarded: HashSet<String> = guards.map(|guard| guard[1].to_owned()).collect();
-        for name in names.into_iter().collect::<BTreeSet<_>>() {
-            let first = tags.iter().find_map(|(offset, tag)| Some(offset + tag.find(&name)?));
-            let place = self.place(origin, source, first.unwrap_or(0));
-            let is_optional = name.split('.').any(|part| guarded.contains(part));
-            self.readings.push(Reading { name, place, is_optional });
-        }
-    }
-
-    /// Notes the filters and comparisons of one tag or condition.
-    fn expression(&mut self, origin: Origin, source: &str, offset: usize, tag: &str) {
-        for filter in FILTER.captures_iter(&STRING.replace_all(tag, "''")) {
-            if !template::is_filter(&filter[1]) {
-                let error = Error::new(format!("unknown filter `{}`", &filter[1]));
-                self.errors.push(error.at(self.place(origin, source, offset)));
-            }
-        }
-        for found in COMPARISON.captures_iter(tag) {
-            let name = found.get(1).or(found.get(5)).map_or("", |name| name.as_str());
-            let listed = found.get(3).into_iter().flat_map(|list| STRING.find_iter(list.as_str()));
-            let listed = listed.map(|quoted| &quoted.as_str()[1..quoted.len() - 1]);
-            for text in
-                found.get(2).or(found.get(4)).map(|text| text.as_str()).into_iter().chain(listed)
-            {
-                let place = self.place(origin, source, offset);
-                self.comparisons.push(Comparison { name: name.into(), text: text.into(), place });
-            }
-        }
-    }
-
-    fn place(&self, origin: Origin, source: &str, offset: usize) -> Option<Place> {
-        match origin {
-            Origin::File(name) => {
-                Some(Place::at_byte(self.entry.folder.display(name), source, offset))
-            }
-            Origin::Field(field) => self.entry.document.place(field),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! `when` conditions: Jinja expressions that also take `||`, `&&`, `!` and `===`.
 
-use std::collections::HashSet;
+use minijinja::machinery::tokenize;
 
-use super::{Context, PLAIN, explain};
+use super::outline::Outline;
+use super::{Context, PLAIN, check_field_depth, explain};
 use crate::error::{Error, Result};
 
 pub fn holds(condition: &str, context: &Context) -> Result<bool> {
-    let jinja = translate(condition);
+    let jinja = checked(condition)?;
     let value = PLAIN
         .compile_expression(&jinja)
         .and_then(|expression| expression.eval(context.clone()))
@@ -17,12 +18,23 @@ pub fn holds(condition: &str, context: &Context) -> Result<bool> {
     Ok(value.is_true())
 }
 
-pub fn names_read(condition: &str) -> Result<HashSet<String>> {
+pub fn outline(condition: &str) -> Result<Outline> {
+    let jinja = checked(condition)?;
+    let outline =
+        PLAIN.compile_expression(&jinja).and_then(|_| Outline::of(&PLAIN, &as_template(&jinja)));
+    outline.map_err(|error| explain(&error, condition, &Context::UNDEFINED))
+}
+
+fn checked(condition: &str) -> Result<String> {
     let jinja = translate(condition);
-    let expression = PLAIN
-        .compile_expression(&jinja)
-        .map_err(|error| explain(&error, condition, &Context::UNDEFINED))?;
-    Ok(expression.undeclared_variables(true))
+    check_field_depth(&as_template(&jinja))?;
+    // The engine's parser takes a bad character after a string for the end of the expression.
+    let fault = tokenize(&jinja, true, PLAIN.syntax().clone()).find_map(|token| token.err());
+    fault.map_or(Ok(jinja), |error| Err(explain(&error, condition, &Context::UNDEFINED)))
+}
+
+fn as_template(expression: &str) -> String {
+    format!("{{{{ {expression} }}}}")
 }
 
 fn explain(error: &minijinja::Error, condition: &str, context: &Context) -> Error {

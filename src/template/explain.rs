@@ -1,6 +1,7 @@
 //! Turns the engine's errors into ones that say where and what to do.
 
 use minijinja::ErrorKind;
+use minijinja::value::ValueKind;
 
 use super::Context;
 use super::facts::FACTS;
@@ -43,7 +44,7 @@ pub fn undefined(name: &str, context: &Context) -> Error {
 }
 
 /// An error in an included template is wrapped once for each include on the way.
-fn innermost(error: &minijinja::Error) -> &minijinja::Error {
+pub fn innermost(error: &minijinja::Error) -> &minijinja::Error {
     let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
     cause.map_or(error, innermost)
 }
@@ -61,7 +62,15 @@ fn message(error: &minijinja::Error) -> String {
 
 fn suggest(explained: Error, error: &minijinja::Error, context: &Context) -> Error {
     match undefined_name(error) {
-        Some(name) => explained.suggest(name, names(context)),
+        Some(name) => match name
+            .split_once('.')
+            .and_then(|(owner, field)| Some((context.get_attr(owner).ok()?, field)))
+        {
+            Some((owner, field)) if owner.kind() == ValueKind::Map => {
+                explained.suggest(field, names(&owner))
+            }
+            _ => explained.suggest(name, names(context)),
+        },
         None => explained,
     }
 }

@@ -29,6 +29,12 @@ impl Facts {
         Self { kept: Arc::new(Mutex::new(kept)), seed, used_chance: Arc::default() }
     }
 
+    /// Those of the project that a template is being rendered for.
+    pub fn of(state: &minijinja::State) -> super::python::Result<Arc<Self>> {
+        let facts = state.lookup(FACTS).and_then(|facts| facts.downcast_object());
+        facts.ok_or_else(|| super::python::invalid("dates and random values are not known here"))
+    }
+
     /// The same facts, but with random values that depend on `number` alone.
     pub fn with_stand_in_seed(&self, number: u64) -> Self {
         let mut seed = [0; 32];

@@ -1,12 +1,13 @@
 //! Filters and functions beyond minijinja's own.
 
 use std::borrow::Cow;
-use std::fmt::Display;
 use std::sync::LazyLock;
 
 use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, Value};
 
+use super::jinja::{add_filters, ansible};
+use super::python::{invalid, methods};
 use crate::{case, limits};
 
 /// minijinja's own filters. Only through an environment are they bounded by fuel.
@@ -38,6 +39,8 @@ pub fn register(environment: &mut Environment<'static>) {
             ORIGINALS.empty_state().apply_filter(name, &arguments)
         });
     }
+    add_filters(environment, ansible::REGEX_YAML_AND_DATES);
+    environment.set_unknown_method_callback(methods::call);
     environment.add_filter("grouped", grouped);
     environment.add_function("refuse", |why: &str| Err::<String, _>(invalid(why)));
 }
@@ -53,10 +56,6 @@ pub fn defined(value: &Value) -> Result<(), Error> {
         return Err(ErrorKind::UndefinedError.into());
     }
     Ok(())
-}
-
-pub fn invalid(why: impl Display) -> Error {
-    Error::new(ErrorKind::InvalidOperation, why.to_string())
 }
 
 /// A string literal that JSON, TOML, YAML, Python and JavaScript all read the same way.

@@ -4,18 +4,21 @@ pub mod condition;
 mod explain;
 pub mod facts;
 mod filters;
+pub mod jinja;
+pub mod outline;
 pub mod path_token;
+pub mod python;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
-use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, State, UndefinedBehavior};
+use outline::Outline;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Place, Result};
 use crate::limits;
 
 /// The names that a template sees.
@@ -50,7 +53,9 @@ static PLAIN: LazyLock<Environment<'static>> = LazyLock::new(|| {
 pub struct Work(AtomicU64);
 
 impl Work {
-    fn charge(&self, fuel: u64) -> Result<()> {
+    /// `size` is that of the source whose render has left `state`.
+    fn charge(&self, state: &State, size: u64) -> Result<()> {
+        let fuel = state.fuel_levels().map_or(0, |(used, _)| used).saturating_sub(size);
         if self.0.fetch_add(fuel, Ordering::Relaxed) > limits::RENDER_FUEL {
             return Err(Error::new("the templates together are over the limit on template work"));
         }
@@ -83,12 +88,15 @@ impl Templates {
             Some((home, _)) if !is_partial(path) => format!("{home}{HOME_END}{path}").into(),
             _ => path.replace(HOME_END, "").into(),
         });
+        let load = move |home: &str, path: &str| {
+            let source = load(home, path)?;
+            source.iter().try_for_each(|source| check_depth(source, || path.to_owned()))?;
+            Ok::<_, Error>(source)
+        };
         environment.set_loader(move |name| match name.split_once(HOME_END) {
-            Some((home, path)) => load(home, path).map_err(filters::invalid),
-            None if is_partial(name) => load("", name).map_err(filters::invalid),
-            None => {
-                Err(filters::invalid(format!("a partial includes only partials, not `{name}`")))
-            }
+            Some((home, path)) => load(home, path).map_err(python::invalid),
+            None if is_partial(name) => load("", name).map_err(python::invalid),
+            None => Err(python::invalid(format!("a partial includes only partials, not `{name}`"))),
         });
         Self { environment, locate: Box::new(locate) }
     }
@@ -127,11 +135,11 @@ impl Engine<'_> {
             (self.templates.locate)(home, path)
         };
         let name = &format!("{}{HOME_END}{name}", self.home);
+        check_depth(source, || locate(name))?;
         let explained = |error| explain::in_file(&error, (name, source), &locate, context);
         let template = environment.template_from_named_str(name, source).map_err(explained)?;
         let rendered = template.render_captured(context.clone()).map_err(explained)?;
-        let fuel = rendered.state().fuel_levels().map_or(0, |(used, _)| used);
-        work.charge(fuel.saturating_sub(size))?;
+        work.charge(rendered.state(), size)?;
         let mut text = rendered.into_output();
         text.shrink_to_fit();
         Ok(Some(text))
@@ -142,6 +150,7 @@ impl Engine<'_> {
         if !has_tags(source) {
             return Ok(source.into());
         }
+        check_field_depth(source)?;
         self.templates
             .environment
             .render_named_str(&format!("{}{HOME_END}", self.home), source, context.clone())
@@ -179,20 +188,29 @@ pub fn tags(source: &str) -> Vec<(usize, &str)> {
     tags
 }
 
-/// The names that a template reads, such as `project.name`, in all of its branches.
-pub fn names_read(name: &str, source: &str) -> Result<HashSet<String>> {
-    let template = PLAIN.template_from_named_str(name, source).map_err(|error| {
-        explain::in_file(&error, (name, source), &str::to_owned, &Context::UNDEFINED)
-    })?;
-    let mut names = template.undeclared_variables(true);
-    names.retain(|name| PLAIN.globals().all(|(global, _)| global != name));
-    Ok(names)
+/// What a template reads and calls, in all of its branches.
+pub fn outline(name: &str, source: &str) -> Result<Outline> {
+    check_depth(source, || name.to_owned())?;
+    Outline::of(&PLAIN, source).map_err(|error| {
+        explain::in_file(&error, (name, source), &|_| name.to_owned(), &Context::UNDEFINED)
+    })
 }
 
 /// Whether the language has a filter of this name.
 pub fn is_filter(name: &str) -> bool {
-    let asked = PLAIN.compile_expression("name is filter");
-    asked.and_then(|asked| asked.eval(minijinja::context! { name })).is_ok_and(|is| is.is_true())
+    outline::has(&PLAIN, "filter", name)
+}
+
+fn check_depth(source: &str, file: impl Fn() -> String) -> Result<()> {
+    match outline::too_deep_at(source, PLAIN.syntax()) {
+        Some(at) => Err(Error::new(outline::TOO_DEEP).at(Place::at_byte(file(), source, at))),
+        None => Ok(()),
+    }
+}
+
+/// The caller knows the field's place.
+fn check_field_depth(source: &str) -> Result<()> {
+    check_depth(source, String::new).map_err(|_| Error::new(outline::TOO_DEEP))
 }
 
 /// `context` with one more name.

@@ -22,7 +22,7 @@ pub fn conditions(text: &str) {
         assert_eq!(condition::translate(&format!("'{text}'")), format!("'{text}'"));
     }
     if condition::holds(text, &context()).is_ok() {
-        assert!(condition::names_read(text).is_ok());
+        assert!(condition::outline(text).is_ok());
     }
 }
 

@@ -1,0 +1,249 @@
+//! Writes a Jinja template as a minijinja template that means the same, line for line.
+//!
+//! Where the two differ, the new one calls a helper from [`super::helpers`], whose names start
+//! with `__`.
+
+use super::Syntax;
+use super::lexer::{self, Fault, Piece, Token};
+use crate::template::python::methods;
+
+use Token::{Group, Name, Sign};
+
+/// No template that is text holds a NUL, so none of its text can be taken for a tag.
+pub const PRINT: (&str, &str) = ("\0{", "}}");
+pub const STATEMENT: (&str, &str) = ("\0%", "%}");
+pub const COMMENT: (&str, &str) = ("\0#", "#}");
+/// Starts the name of a template that is to see none of the answers.
+pub const WITHOUT_CONTEXT: char = '\0';
+
+/// The statements that mean the same to both, once their expressions are rewritten.
+const SHARED_STATEMENTS: &str = "if elif else endif for endfor break continue with endwith endset \
+    macro endmacro call endcall filter endfilter block endblock extends";
+
+pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
+    if let Some(at) = source.find('\0') {
+        return Err(("groundplan does not support a NUL character in a template".into(), at));
+    }
+    let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    let mut out = String::with_capacity(source.len() + source.len() / 4);
+    let (mut counted, mut lines_read, mut lines_written) = (0, 0usize, 0);
+    for piece in lexer::pieces(source, syntax)? {
+        let ((open, close), inside, start) = match piece {
+            Piece::Text(text) => {
+                lines_written += count_lines(text);
+                match syntax.newline.as_str() {
+                    "\n" => out.push_str(text),
+                    newline => out.push_str(&text.replace('\n', newline)),
+                }
+                continue;
+            }
+            Piece::Print(tokens, start) if tokens.is_empty() => {
+                return Err(("this tag holds no expression".into(), start));
+            }
+            Piece::Print(tokens, start) => (PRINT, format!("({})", expressions(&tokens)), start),
+            Piece::Statement(tokens, start) => {
+                (STATEMENT, statement(&tokens).map_err(|why| (why, start))?, start)
+            }
+        };
+        // The line ends that were stripped go inside the next tag, so that errors keep their lines.
+        lines_read += count_lines(&source[counted..start]);
+        let stripped = "\n".repeat(lines_read.saturating_sub(lines_written));
+        (counted, lines_written) = (start, lines_read);
+        out.extend([open, " ", &stripped, &inside, " ", close]);
+    }
+    Ok(out)
+}
+
+fn statement(tokens: &[Token]) -> Result<String, String> {
+    let [Name(keyword), rest @ ..] = tokens else { return Err("this tag has no name".into()) };
+    let rest = rest.strip_suffix(&[Sign(":")]).unwrap_or(rest);
+    Ok(match (*keyword, rest) {
+        ("set", _) => match split(rest, &Sign("=")) {
+            Some((target, value)) => {
+                format!("set {} = __own(({}))", as_written(target), expressions(value))
+            }
+            None => format!("set {}", expressions(rest)),
+        },
+        ("do", _) => format!("set __done = ({})", expressions(rest)),
+        ("for", [head @ .., Name("recursive")]) => format!("for {} recursive", expressions(head)),
+        ("include", _) => include(rest),
+        ("import" | "from", _) => {
+            let word = if *keyword == "import" { "as" } else { "import" };
+            let (name, names) = split(rest, &Name(word)).ok_or(format!("`{word}` is missing"))?;
+            let (names, sees_context) = context_clause(names, false);
+            format!("{keyword} {} {word} {}", template_name(name, sees_context), as_written(names))
+        }
+        ("now", _) => now(rest),
+        ("yield", [Name(name), Name("from"), items @ ..]) => {
+            format!("if __yield('{name}', {})", expressions(items))
+        }
+        ("endyield", []) => "endif".into(),
+        ("autoescape", [Name("false" | "False")]) => "with".into(),
+        ("endautoescape", []) => "endwith".into(),
+        _ if SHARED_STATEMENTS.split_whitespace().any(|shared| shared == *keyword) => {
+            format!("{keyword} {}", expressions(rest))
+        }
+        _ => return Err(format!("groundplan does not support the tag `{keyword}`")),
+    })
+}
+
+fn split<'t, 'a>(
+    tokens: &'t [Token<'a>],
+    at: &Token,
+) -> Option<(&'t [Token<'a>], &'t [Token<'a>])> {
+    let index = tokens.iter().position(|token| token == at)?;
+    Some((&tokens[..index], &tokens[index + 1..]))
+}
+
+fn context_clause<'t, 'a>(tokens: &'t [Token<'a>], by_default: bool) -> (&'t [Token<'a>], bool) {
+    match tokens {
+        [rest @ .., Name(word @ ("with" | "without")), Name("context")] => (rest, *word == "with"),
+        _ => (tokens, by_default),
+    }
+}
+
+fn template_name(name: &[Token], sees_context: bool) -> String {
+    let mark =
+        if sees_context { String::new() } else { literal(&WITHOUT_CONTEXT.to_string()) + " ~ " };
+    format!("{mark}({})", expressions(name))
+}
+
+/// `with` keeps what the included template sets from reaching the one that includes it.
+fn include(tokens: &[Token]) -> String {
+    let (tokens, sees_context) = context_clause(tokens, true);
+    let (name, option) = match tokens.strip_suffix(&[Name("ignore"), Name("missing")]) {
+        Some(name) => (name, "ignore missing"),
+        None => (tokens, ""),
+    };
+    let (open, close) = STATEMENT;
+    format!(
+        "with {close}{open} include {} {option} {close}{open} endwith",
+        template_name(name, sees_context)
+    )
+}
+
+/// `now ZONE [+ OFFSET] [, FORMAT]`
+fn now(tokens: &[Token]) -> String {
+    let (when, format) = split(tokens, &Sign(",")).unwrap_or((tokens, &[Name("none")]));
+    let shift = |sign| split(when, &Sign(sign)).map(|(zone, offset)| (zone, sign, offset));
+    let (zone, sign, offset) = shift("+").or(shift("-")).unwrap_or((when, "+", &[Name("none")]));
+    let [zone, format, offset] = [zone, format, offset].map(expressions);
+    let call = format!("__now({zone}, {format}, 0 {sign} 1, {offset})");
+    format!("with {}{} {call} {}{} endwith", STATEMENT.1, PRINT.0, PRINT.1, STATEMENT.0)
+}
+
+fn as_written(tokens: &[Token]) -> String {
+    tokens.iter().map(single).collect::<Vec<_>>().join(" ")
+}
+
+fn single(token: &Token) -> String {
+    match token {
+        Name(text) | Token::Number(text) | Sign(text) => (*text).to_owned(),
+        Token::Text(text) => literal(text),
+        Group('[', inside) => format!("[{}]", expressions(inside)),
+        Group(_, inside) => format!("({})", expressions(inside)),
+    }
+}
+
+fn literal(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Expressions with the keywords, commas and loosely binding operators between them.
+fn expressions(tokens: &[Token]) -> String {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for at in 0..tokens.len() {
+        let is_loose = match &tokens[at] {
+            Sign("-") => at > start && ends_operand(tokens, at - 1),
+            Sign(sign) => {
+                matches!(*sign, "+" | "," | ":" | "=" | "==" | "!=" | "<" | ">" | "<=" | ">=")
+            }
+            _ => is_keyword(tokens, at),
+        };
+        if is_loose {
+            parts.extend([concatenation(&tokens[start..at]), single(&tokens[at])]);
+            start = at + 1;
+        }
+    }
+    parts.push(concatenation(&tokens[start..]));
+    parts.join(" ")
+}
+
+/// These words are names after `.` and `|`, and part of a test after `is`.
+fn is_keyword(tokens: &[Token], at: usize) -> bool {
+    matches!(tokens[at], Name("and" | "or" | "not" | "in" | "if" | "else"))
+        && !matches!(
+            tokens[..at],
+            [.., Sign("." | "|") | Name("is")] | [.., Name("is"), Name("not")]
+        )
+}
+
+fn ends_operand(tokens: &[Token], at: usize) -> bool {
+    let names_test = matches!(tokens[..at], [.., Name("is")] | [.., Name("is"), Name("not")]);
+    !matches!(tokens[at], Sign(_)) && !is_keyword(tokens, at) && !names_test
+}
+
+/// `a ~ b` prints its sides as Python would.
+fn concatenation(tokens: &[Token]) -> String {
+    if !tokens.contains(&Sign("~")) {
+        return product(tokens);
+    }
+    let side = |side: &[Token]| match side {
+        [Token::Text(text)] => literal(text),
+        _ => format!("({})|string", product(side)),
+    };
+    tokens.split(|token| *token == Sign("~")).map(side).collect::<Vec<_>>().join(" ~ ")
+}
+
+/// `a % b` also formats text.
+fn product(tokens: &[Token]) -> String {
+    let mut factors = tokens.split(|token| *token == Sign("%"));
+    let first = operands(factors.next().unwrap_or_default());
+    factors.fold(first, |left, rest| {
+        let end = rest.iter().position(|token| matches!(token, Sign("*" | "/" | "//")));
+        let (right, after) = rest.split_at(end.unwrap_or(rest.len()));
+        format!("({left})|__modulo({}) {}", operands(right), operands(after))
+    })
+}
+
+fn operands(tokens: &[Token]) -> String {
+    let rewritten = |(at, token): (usize, &Token)| {
+        let is_called = matches!(tokens.get(at + 1), Some(Group('(', _)));
+        match (&tokens[..at], token) {
+            (_, Group('[', items)) if at == 0 || !ends_operand(tokens, at - 1) => {
+                format!("__list({})", expressions(items))
+            }
+            (_, Group('{', entries)) => {
+                let parts = entries.split(|token| *token == Sign(":")).map(expressions);
+                format!("__dict({})", parts.collect::<Vec<_>>().join(","))
+            }
+            ([Name("dict")] | [.., Sign("."), Name("update")], Group('(', arguments)) => {
+                in_order(arguments)
+            }
+            // Sparing `cookiecutter.title` keeps its name in errors and in `lint`.
+            ([.., owner, Sign(".")], Name(name))
+                if !is_called
+                    && !matches!(owner, Name("cookiecutter" | "loop"))
+                    && methods::names().any(|method| method == *name) =>
+            {
+                format!("__attribute('{name}')")
+            }
+            _ => single(token),
+        }
+    };
+    tokens.iter().enumerate().map(rewritten).collect::<Vec<_>>().join(" ")
+}
+
+/// minijinja sorts keyword arguments, so those that become keys are passed by position.
+fn in_order(arguments: &[Token]) -> String {
+    let argument = |tokens: &[Token]| match tokens {
+        [Name(name), Sign("="), value @ ..] => {
+            format!("{}, {}", literal(&format!("{}{name}", methods::IN_ORDER)), expressions(value))
+        }
+        [Sign("**"), mapping @ ..] => expressions(mapping),
+        _ => expressions(tokens),
+    };
+    let arguments: Vec<String> =
+        arguments.split(|token| *token == Sign(",")).map(argument).collect();
+    format!("({})", arguments.join(","))
+}
