@@ -128,6 +128,13 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     fields.extend(
         (0..).zip(&entry.next_steps).map(|(i, step)| (format!("nextSteps.{i}"), step.clone())),
     );
+    for (index, moved) in entry.moved.iter().enumerate() {
+        conditions.push((format!("moved.{index}.when"), &moved.when));
+        for (name, path) in [("from", &moved.from), ("to", &moved.to)] {
+            usage.path(&format!("moved.{index}.{name}"), path, &[]);
+            fields.push((format!("moved.{index}.{name}"), path.clone()));
+        }
+    }
     let rules = rules::rules_of(entry);
     conditions
         .extend((0..).zip(rules.iter()).map(|(i, rule)| (format!("files.{i}.when"), &rule.when)));

@@ -9,9 +9,8 @@ fn fixture(name: &str) -> PathBuf {
     [CHECKOUT, "tests/generator/fixtures/format-1", name].iter().collect()
 }
 
-#[test]
-fn a_recorded_team_updates_to_todays_blueprints() {
-    let sandbox = Sandbox::empty();
+/// Writes the project `team` of the first release, and returns its files.
+fn recorded_team(sandbox: &Sandbox) -> BTreeMap<String, String> {
     sandbox.write("team/mine.txt", "mine");
     sandbox.copy(fixture("team"), "team/.groundplan");
     // The project as it was, read without the code under test.
@@ -25,7 +24,13 @@ fn a_recorded_team_updates_to_todays_blueprints() {
         files.entry(path.clone()).or_default();
     }
     files.iter().for_each(|(path, text)| sandbox.write(path, text));
+    files
+}
 
+#[test]
+fn a_recorded_team_updates_to_todays_blueprints() {
+    let sandbox = Sandbox::empty();
+    recorded_team(&sandbox);
     sandbox.ok("-C team update");
     sandbox.ok("-C team update --check");
     let answers = "--set workers=research,review --set fanOutCap=7";
@@ -38,6 +43,28 @@ fn a_recorded_team_updates_to_todays_blueprints() {
         sandbox.files(project)
     });
     assert!(updated == fresh);
+}
+
+#[test]
+fn each_edit_in_a_recorded_team_ends_up_in_a_generated_file_or_in_a_conflict() {
+    let sandbox = Sandbox::empty();
+    let mut files = recorded_team(&sandbox);
+    files.retain(|path, _| path.ends_with(".py"));
+    let edit = |path: &str| format!("# An edit in <{path}>\n");
+    files.iter().for_each(|(path, text)| sandbox.write(path, format!("{text}{}", edit(path))));
+
+    let object = sandbox.run("-C team update --set solutionName=crew --json").json();
+    let answers = "--set workers=research,review";
+    sandbox.ok(&format!("new crew --stack python --arch multi-agent --no-git {answers}"));
+    let mut after = sandbox.files("team");
+    after.retain(|path, _| {
+        sandbox.has(&format!("crew/{path}"))
+            || object["conflicts"].as_array().unwrap().contains(&path.as_str().into())
+    });
+    let texts: Vec<_> = after.values().map(|bytes| String::from_utf8_lossy(bytes)).collect();
+    for path in files.keys() {
+        assert!(texts.iter().any(|text| text.contains(&edit(path))), "{path}: {object:#}");
+    }
 }
 
 #[test]
