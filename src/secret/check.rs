@@ -1,11 +1,12 @@
 //! What a blueprint must not do with a secret, and which variables should be one.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use crate::blueprint::{Variable, VariableType};
 use crate::case;
 use crate::catalogue::Entry;
 use crate::error::Error;
+use crate::template::outline::{Outline, root};
 use crate::template::{self, condition};
 
 /// How the names of secrets end. A `tokenBudget` or a `passwordFile` is none.
@@ -68,17 +69,17 @@ pub fn misuses(entry: &Entry, secrets: &BTreeSet<&str>) -> Vec<Error> {
     let moves = entry.moved.iter().enumerate();
     conditions.extend(moves.map(|(i, moved)| (format!("moved.{i}.when"), &moved.when)));
 
-    let secret_among = |names: HashSet<String>| {
-        let read = |secret: &&str| names.iter().any(|name| name.split('.').next() == Some(secret));
+    let secret_among = |outline: Outline| {
+        let read = |secret: &&str| outline.reads.keys().any(|name| root(name) == *secret);
         secrets.iter().copied().find(read)
     };
     let in_condition = |(field, when): (String, &Option<String>)| {
-        let secret = secret_among(condition::names_read(when.as_ref()?).ok()?)?;
+        let secret = secret_among(condition::outline(when.as_ref()?).ok()?)?;
         let fault = entry.fault(&field, format!("a condition reads the secret `{secret}`"));
         Some(fault.help("updates do not have the secret; ask a `boolean` question for this"))
     };
     let in_template = |(field, text): (String, &String)| {
-        let secret = secret_among(template::names_read("", text).ok()?)?;
+        let secret = secret_among(template::outline("", text).ok()?)?;
         let fault = entry.fault(&field, format!("this would show or record the secret `{secret}`"));
         Some(fault.help("use the secret in the files themselves"))
     };
