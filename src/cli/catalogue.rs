@@ -8,6 +8,7 @@ use groundplan::catalogue::{Catalogue, Entry};
 use groundplan::command;
 use groundplan::error::Result;
 use groundplan::render::rules::{self, Matcher};
+use groundplan::resolve::stacks_of;
 use serde_json::{Value, json};
 
 use super::DONE;
@@ -58,14 +59,15 @@ pub fn show(cli: &Cli, id: &str) -> Result<u8> {
         let _ = writeln!(text, "{}\n", output::wrapped(paragraph.trim(), 0));
     }
     let facts = [
-        ("stacks", entry.served_stacks().join(", ")),
+        ("stacks", stacks_of(&catalogue, entry).join(", ")),
         ("requires", entry.requires.join(", ")),
+        ("recommends", entry.recommends.join(", ")),
         ("conflicts", entry.conflicts.join(", ")),
         ("provides", entry.provides.join(", ")),
         ("source", source(&catalogue, entry).unwrap_or_default()),
     ];
     for (label, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
-        let _ = writeln!(text, "{label:9}  {value}");
+        let _ = writeln!(text, "{label:10}  {value}");
     }
     let sections: [(&str, Vec<String>); 3] = [
         ("Variables", entry.variables.iter().map(describe).collect()),
@@ -109,8 +111,9 @@ fn as_json(catalogue: &Catalogue, entry: &Entry) -> Value {
         "description": entry.description.trim(),
         "caution": entry.caution,
         "tags": entry.tags,
-        "stacks": entry.served_stacks(),
+        "stacks": stacks_of(catalogue, entry),
         "requires": entry.requires,
+        "recommends": entry.recommends,
         "conflicts": entry.conflicts,
         "provides": entry.provides,
         "source": source(catalogue, entry),

@@ -119,6 +119,7 @@ fn a_base_builds_on_a_base() {
     let new = "new app --from bp --base house --no-git --with named";
     assert_eq!(blueprints(&sandbox, new), json!(["python", "house", "named"]));
     sandbox.refuses(&format!("{new},python-fastapi"), &["both bases"]);
+    assert_eq!(sandbox.ok("show house --from bp --json").json()["stacks"], json!(["python"]));
     sandbox.ok(new);
     assert_eq!(sandbox.read("app/name"), "house-app on python");
     assert!(sandbox.read("app/pyproject.toml").contains("requires-python = \">=3.13\""));
@@ -135,6 +136,7 @@ fn what_is_recommended_comes_along_but_may_be_removed() {
         ("picky", "stacks: [go]"),
     ]);
     assert_eq!(blueprints(&sandbox, &new_app("--with api")), json!(["plain", "lint", "api"]));
+    sandbox.ok("show api --from bp").prints(&["recommends  lint, picky"]);
     sandbox.new_app("--with api");
     sandbox.ok("-C app update --check");
     assert_eq!(blueprints(&sandbox, "-C app remove api"), json!(["plain"]));
