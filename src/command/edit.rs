@@ -1,11 +1,12 @@
 //! What the words after `add` and `remove` do to a project's blueprints and answers.
 
-use crate::answers::{self, Given, Questions, same_item};
+use crate::answers::{self, FACTS, Facts, Given, Questions, same_item};
 use crate::blueprint::{Kind, Literal, Variable};
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result, listed};
 use crate::record::Record;
 use crate::resolve::{self, Selection};
+use crate::secret;
 
 pub enum Edit {
     /// Blueprint ids, or a list's word followed by names: `worker review`.
@@ -52,7 +53,9 @@ pub fn edit_list(
     given: &mut Given,
 ) -> Result<()> {
     let (found, recorded) = (record.project.as_ref(), &record.answers);
-    let now = Questions { selection: present, found, given, recorded, prompter: None }.answer()?;
+    let questions = Questions { selection: present, found, given, recorded, prompter: None };
+    let now = questions
+        .answer_with(Facts::new(recorded.get(FACTS)), &secret::hidden_answers(recorded))?;
     let items = now.values.get(&list.name).and_then(answers::to_literal);
     let mut items = items.map(|items| items.parts().to_vec()).unwrap_or_default();
     let word = list.add_as.as_deref().unwrap_or_default();

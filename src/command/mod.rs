@@ -10,6 +10,7 @@ mod locate;
 mod merged;
 mod migrations;
 mod new;
+mod notices;
 mod pipeline;
 mod relocate;
 mod sources;

@@ -1,29 +1,23 @@
 //! The steps from a selection of blueprints to a plan, the same for every command.
 
-use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::migrations::Migrations;
+use super::notices::{changed_name, dropped_answers, items_without_files};
 use super::sources::InUse;
 use super::{Hooks, Options, Outcome, lineage};
 use crate::answers::{self, Answers, Given, Values};
-use crate::blueprint::Variable;
-use crate::case;
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result};
 use crate::layout::{Language, Layout};
 use crate::manifest::{self, Format};
-use crate::plan::Plan;
 use crate::prompter::Prompter;
 use crate::reconcile::{self, Command, Existing, Rendered, Rules};
 use crate::record::Record;
-use crate::render::{self, Items, Layers, Render};
+use crate::render::{self, Layers, Render};
 use crate::resolve::Selection;
 use crate::secret::{self, Secrets};
 use crate::template::Context;
-use crate::tree::TreePath;
 use crate::trust;
 
 /// All that a project is a function of.
@@ -92,7 +86,7 @@ impl Staged<'_> {
             InUse::of(catalogue, selection, root, recorded);
         let follows_default = |name: &&String| !answers.recorded.contains_key(*name);
         let lists =
-            variables(selection).filter(|list| list.add_as.is_some()).map(|list| &list.name);
+            selection.variables().filter(|list| list.add_as.is_some()).map(|list| &list.name);
         let default_lists =
             lists.filter(follows_default).filter_map(|name| answers.values.get_key_value(name));
         let mut record = Record {
@@ -113,7 +107,7 @@ impl Staged<'_> {
         let mut notices = remarks;
         if let (Some(project), Some(old)) = (&mut existing, recorded) {
             project.lineage.moved = lineage::declared_moves(selection, &context)?;
-            notices.extend(changed_prefix(old, &record, &render));
+            notices.extend(changed_name(old, &record, &render));
             if rules.command == Command::Update {
                 notices.extend(dropped_answers(selection, old, &record));
             }
@@ -164,64 +158,15 @@ fn next_steps(added: &[&Entry], context: &Context) -> Result<Vec<String>> {
     Ok(steps)
 }
 
-fn variables<'a>(selection: &Selection<'a>) -> impl Iterator<Item = &'a Variable> {
-    selection.entries.iter().flat_map(|entry| &entry.blueprint.variables)
-}
-
 /// The recorded answers, also under the names that their variables have been given since.
 fn with_renamed(selection: &Selection, recorded: &Values) -> Values {
     let mut answers = recorded.clone();
-    for variable in variables(selection).filter(|variable| !recorded.contains_key(&variable.name)) {
+    for variable in selection.variables().filter(|variable| !recorded.contains_key(&variable.name))
+    {
         let answer = variable.renamed_from.iter().find_map(|old| recorded.get(old));
         answers.extend(answer.map(|answer| (variable.name.clone(), answer.clone())));
     }
     answers
-}
-
-/// Settings are named after the project, also in files that no blueprint renders.
-fn changed_prefix(old: &Record, new: &Record, render: &Render) -> Option<String> {
-    let [old, new] = [old, new].map(|r| case::upper_snake(answers::project_name(&r.answers)) + "_");
-    let is_used = || render.tree.values().any(|file| file.text().is_some_and(|t| t.contains(&new)));
-    (old != new && is_used()).then(|| {
-        format!(
-            "the settings' prefix changed from `{old}` to `{new}`; change it in your `.env` files \
-            too, and wherever else you set them"
-        )
-    })
-}
-
-fn dropped_answers(selection: &Selection, old: &Record, new: &Record) -> Vec<String> {
-    let is_dropped = |(name, _): &(&String, &Value)| {
-        *name != answers::FACTS
-            && !new.answers.contains_key(*name)
-            && !variables(selection)
-                .any(|known| known.name == **name || known.renamed_from.contains(name))
-    };
-    let notice =
-        |(name, value)| format!("no blueprint asks for `{name}` any more; your answer was {value}");
-    old.answers.iter().filter(is_dropped).map(notice).collect()
-}
-
-/// Deleting a worker's files by hand leaves it in the registry.
-fn items_without_files(
-    root: &Path,
-    selection: &Selection,
-    items: &Items,
-    plan: &Plan,
-    record: &Record,
-) -> Vec<String> {
-    let changed: HashSet<&TreePath> = plan.changes.iter().map(|change| &change.path).collect();
-    let is_there = |path: &TreePath| {
-        let place = record.moved.place(path);
-        changed.contains(&place) || place.below(root).exists()
-    };
-    let notice = |((list, item), paths): (&(String, String), &Vec<TreePath>)| {
-        let word = variables(selection).find(|variable| variable.name == *list)?.add_as.as_ref()?;
-        let advice = format!("run `groundplan remove {word} {item}`");
-        (!paths.iter().any(is_there))
-            .then(|| format!("the {word} `{item}` has none of its files; {advice}"))
-    };
-    items.iter().filter_map(notice).collect()
 }
 
 /// A package cannot depend on another of its own name.

@@ -20,6 +20,7 @@ pub fn judge(case: &Case, found: Found, claim: Claim, secrets: &Secrets) -> Resu
         return case.judge(found, claim);
     }
     let on_disk = if let Found::File(file) = &found { Some(file.clone()) } else { None };
+    let is_gone = found == Found::Nothing && last.is_some();
     let text = on_disk.as_ref().and_then(File::text);
     let masked = match (text, &last) {
         (None, _) => Masked::default(),
@@ -50,15 +51,16 @@ pub fn judge(case: &Case, found: Found, claim: Claim, secrets: &Secrets) -> Resu
     if masked.is_uncertain() && !verdict.notices.is_empty() {
         verdict.notices = vec!["some of your values differ from the blueprints', and stay".into()];
     }
-    if on_disk.is_none()
-        && last.is_some()
-        && secrets.is_named_in(new)
-        && matches!(verdict.outcome, Outcome::Leave)
-    {
-        let advice = format!("if you moved it, run `groundplan move {} NEW_PATH`", case.path);
-        verdict
-            .conflicts
-            .push(format!("it is gone, so it lacks the secret; {advice}, then give that again"));
+    // A fresh clone lacks the files that git ignores, which are the ones with secrets.
+    if is_gone && secrets.is_named_in(new) && case.rules.force {
+        (verdict.outcome, verdict.is_missed, verdict.claim.unapplied) =
+            (Outcome::AsRendered, false, None);
+    } else if is_gone && secrets.is_named_in(new) {
+        verdict.conflicts.push(format!(
+            "it is gone, so it lacks the secret; give that again with `--force` to create the file \
+            anew, or after `groundplan move {} NEW_PATH` if you moved it",
+            case.path
+        ));
     }
 
     let (action, after) = match std::mem::take(&mut verdict.outcome) {

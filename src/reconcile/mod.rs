@@ -11,6 +11,7 @@ mod last;
 mod likeness;
 mod lineage;
 mod masking;
+mod merging;
 mod pairing;
 mod verdicts;
 

@@ -46,7 +46,8 @@ pub fn without_doubles(text: &str) -> (String, Branches) {
     let (mut seen, mut in_answers) = (HashSet::new(), false);
     let mut single = String::with_capacity(text.len());
     for line in text.lines() {
-        in_answers = line == HEADING || (in_answers && line.starts_with(INDENT));
+        in_answers =
+            line == HEADING || (in_answers && (line.is_empty() || line.starts_with(INDENT)));
         let answer = line.strip_prefix(INDENT).filter(|_| in_answers);
         let is_double = match answer.map(|answer| (answer, list_on(answer))) {
             Some((_, Some((name, items)))) => {

@@ -6,7 +6,7 @@ mod choose;
 pub use bases::stacks_of;
 pub use choose::{Request, accept_cautions, ask_stack, for_new_project};
 
-use crate::blueprint::Kind;
+use crate::blueprint::{Kind, Variable};
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result, listed};
 use crate::prompter::Prompter;
@@ -22,6 +22,10 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     pub fn ids(&self) -> Vec<String> {
         self.entries.iter().map(|entry| entry.id.clone()).collect()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = &'a Variable> + Clone {
+        self.entries.iter().flat_map(|entry| &entry.blueprint.variables)
     }
 
     pub fn has(&self, id: &str) -> bool {

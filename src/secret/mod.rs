@@ -70,7 +70,7 @@ pub fn render<'a>(
     recorded: &Values,
     prompter: Option<&dyn Prompter>,
 ) -> Result<(Answers, Layers<'a>, Secrets)> {
-    let variables = selection.entries.iter().flat_map(|entry| &entry.variables);
+    let variables = selection.variables();
     let all: Vec<&str> = variables.clone().map(|variable| variable.name.as_str()).collect();
     let secret: BTreeSet<&str> = variables
         .filter(|variable| variable.secret)
@@ -164,6 +164,13 @@ pub fn revealed<T: PartialEq>(
         return Err(missing("a command", unknown.iter().map(String::as_str)));
     }
     Ok(real)
+}
+
+/// The recorded answers that only say that a secret was given. No check can be run on them.
+pub fn hidden_answers(recorded: &Values) -> Values {
+    let mut hidden = recorded.clone();
+    hidden.retain(|_, answer| answer == HIDDEN);
+    hidden
 }
 
 fn variable_for(name: &str) -> String {

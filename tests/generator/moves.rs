@@ -290,3 +290,14 @@ fn move_refuses_what_would_lose_or_escape() {
     sandbox.delete("app/old.cfg");
     sandbox.refuses("-C app move old.cfg nowhere", &["is gone"]);
 }
+
+#[test]
+fn an_edited_file_may_move_into_a_folder_of_its_own_name_and_back() {
+    let sandbox = project("", &[]);
+    for (old, new) in [("old.cfg", "old.cfg/inside"), ("old.cfg", "OLD.cfg")] {
+        sandbox.delete(&format!("bp/f/files/{old}"));
+        sandbox.feature("f", "", &[(new, &text("a", 10))]);
+        sandbox.ok("-C app update");
+        assert!(sandbox.read(&format!("app/{new}")).contains("MINE"));
+    }
+}

@@ -86,6 +86,17 @@ fn supplying_it_again_rewrites_every_place() {
     quietly(&sandbox, "-C app update --set dbPassword=xyzzy2")
         .exits(1)
         .says(&["db.json: it is gone"]);
+    quietly(&sandbox, "-C app update --set dbPassword=xyzzy2 --force --diff").exits(0);
+    assert!(sandbox.read("app/db.json").contains("xyzzy2"));
+}
+
+#[test]
+fn a_list_grows_without_the_secret_and_its_checks() {
+    let sandbox = blueprint("  - { name: parts, type: list, addAs: part }");
+    sandbox.edit("bp/db/blueprint.yaml", "secret: true", "secret: true, pattern: '[a-z]+'");
+    sandbox.write(TEMPLATE, format!("{ENV}{{{{ parts }}}}"));
+    sandbox.new_app("--with db --set dbPassword=xyzzy");
+    quietly(&sandbox, "-C app add part one --diff").exits(0).prints(&["replace .env"]);
 }
 
 #[test]

@@ -82,3 +82,20 @@ fn an_adopted_project_still_knows_what_was_the_users() {
     let manifest = sandbox.read("old/app/package.json");
     assert!(manifest.contains("private") && !manifest.contains("scripts"), "{manifest}");
 }
+
+#[test]
+fn a_record_of_format_2_keeps_its_moves_secrets_and_unfinished_business() {
+    let sandbox = Sandbox::empty();
+    sandbox
+        .copy([CHECKOUT, "tests/generator/fixtures/format-2"].iter().collect::<PathBuf>(), "old");
+    let update = |arguments: &str| sandbox.run(&format!("-C old/app update {arguments}"));
+    update("--check").exits(1).says(&["clash: a blueprint now has"]).prints(&["Nothing changed"]);
+    sandbox.delete("old/app/clash");
+    sandbox.write("old/app/gone", "port 1\n");
+    sandbox.ok("-C old/app move dropped successor");
+    update("--set port=3").exits(0);
+    let files = ["clash", "gone", "successor", "elsewhere/one", "settings"];
+    let expected =
+        ["ours\n", "port 3\n", "new\n\nmine\n", "one on 3\n", "KEY=first\nsecond\n\nport 3\n"];
+    assert_eq!(files.map(|path| sandbox.read(&format!("old/app/{path}"))), expected);
+}

@@ -18,7 +18,7 @@ static FAULTS: LazyLock<PathBuf> = LazyLock::new(|| {
 
 const UPDATE: &str = "-C app update --force";
 
-/// A project in `old` whose update creates, replaces, merges, deletes and backs up files.
+/// A project in `old` whose update creates, replaces, merges, moves, deletes and backs up files.
 fn out_of_date(bulk: usize) -> (Sandbox, Files, Files) {
     let sandbox = Sandbox::new();
     let write_bulk =
@@ -26,11 +26,18 @@ fn out_of_date(bulk: usize) -> (Sandbox, Files, Files) {
     sandbox.feature(
         "f",
         "",
-        &[("merged", "a\nb\nc\n"), ("replaced", "1"), ("gone/file", ""), ("turns", "")],
+        &[
+            ("merged", "a\nb\nc\n"),
+            ("replaced", "1"),
+            ("gone/file", ""),
+            ("turns", ""),
+            ("from/moved", "p\nq\nr\n"),
+        ],
     );
     write_bulk("old");
     sandbox.new_app("--with f");
     sandbox.write("app/merged", "mine\nb\nc\n");
+    sandbox.write("app/from/moved", "p\nq\nr\nmine\n");
     sandbox.write("app/clash", "mine");
     sandbox.delete("bp/f/files");
     sandbox.feature(
@@ -41,6 +48,7 @@ fn out_of_date(bulk: usize) -> (Sandbox, Files, Files) {
             ("replaced", "2"),
             ("new/deep/file", "x"),
             ("clash", "ours"),
+            ("to/moved", "p\nq\nr\n"),
             ("turns/folder", ""),
         ],
     );
