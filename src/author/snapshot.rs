@@ -184,8 +184,11 @@ fn run_case(
         Upgrade { folder, others: &options.sources, reference, request, recorded, given }.run(root)
     };
     let upgraded = case.from.as_ref().map(upgrade).transpose().map_err(here)?;
+    let variables = selection.entries.iter().flat_map(|entry| &entry.variables);
+    let secrets: Vec<&str> = variables.filter(|v| v.secret).map(|v| v.name.as_str()).collect();
     let (recorded, given) = match &upgraded {
-        Some(outcome) => (&outcome.answers, &Given::default()),
+        // The record has the answers under their new names, but no secret.
+        Some(outcome) => (&outcome.record.answers, &given.split(&secrets).0),
         None => (recorded, given),
     };
     let inputs = Inputs { catalogue, selection, found: None, recorded, given };

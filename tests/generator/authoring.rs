@@ -243,3 +243,16 @@ tests:
     sandbox.edit("bp/snap/blueprint.yaml", "HEAD~1", "v0");
     sandbox.run("blueprint test bp").exits(1).says(&["no tag, branch or commit `v0`"]);
 }
+
+#[test]
+fn an_upgrades_snapshot_holds_no_secret() {
+    let sandbox = Sandbox::new();
+    let yaml = "variables: [{ name: token, secret: true }]
+tests: [{ name: old, base: plain, from: HEAD, answers: { token: xyzzy }, check: 'grep -q {{ token }} env' }]";
+    sandbox.feature("snap", yaml, &[("env", "TOKEN={{ token }}\n")]);
+    sandbox.commit("bp");
+    sandbox.write("bp/snap/files/env", "TOKEN={{ token }}\nMORE=1\n");
+    sandbox.ok("blueprint test bp --update --check");
+    let snapshot = sandbox.read("bp/snapshots/snap/old.snap");
+    assert!(snapshot.contains("MORE=1") && !snapshot.contains("xyzzy"), "{snapshot}");
+}
