@@ -1,12 +1,14 @@
 //! Times the generator beside `cp -r` and other scaffolders, and each command on large inputs.
 //!
-//!     cargo bench --bench generator [-- peers|team|wide...]
+//!     cargo bench --bench generator [-- fleet|moves|peers|team|wide...]
 //!
-//! `peers` needs `uv`, and on its first run compiles kickstart and cargo-generate.
+//! `fleet` and `peers` need `uv`, and on its first run `peers` compiles kickstart and cargo-generate.
 
 #[path = "../common/mod.rs"]
 pub mod common;
+mod fleet;
 mod measure;
+mod moves;
 mod peers;
 mod wide;
 mod workload;
@@ -16,7 +18,13 @@ use std::process::ExitCode;
 use common::{medians, table};
 use measure::Bench;
 
-const SECTIONS: [(&str, fn()); 3] = [("peers", peers::run), ("team", team), ("wide", wide::run)];
+const SECTIONS: [(&str, fn()); 5] = [
+    ("fleet", fleet::run),
+    ("moves", moves::run),
+    ("peers", peers::run),
+    ("team", team),
+    ("wide", wide::run),
+];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -27,7 +35,7 @@ fn main() -> ExitCode {
     if let Some(unknown) =
         wanted.iter().find(|word| !SECTIONS.iter().any(|(name, _)| name == *word))
     {
-        eprintln!("There is no section `{unknown}`. Choose from: peers, team, wide");
+        eprintln!("There is no section `{unknown}`. Choose from: fleet, moves, peers, team, wide");
         return ExitCode::from(2);
     }
     for (name, section) in SECTIONS {

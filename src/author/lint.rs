@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::Subject;
-use super::usage::{Comparison, Origin, Usage};
+use super::usage::{Comparison, IfUndefined, Origin, Usage};
 use crate::answers;
 use crate::blueprint::{Blueprint, Choice, GIVEN_NAMES, Kind, Literal, NAME_VARIABLE, Variable};
+use crate::case;
 use crate::catalogue::{Catalogue, Entry, Folder, Store};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -46,6 +47,7 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
     for ((entry, usage), needed) in own.iter().zip(&usages).zip(&needs) {
         errors.extend(requirement_faults(entry, needed, &all));
         errors.extend(usage.errors.iter().cloned());
+        errors.extend(crate::secret::lint(entry));
         errors.extend(name_faults(entry, needed, usage));
         // A variable may be there for the blueprints that require this one.
         let users = own.iter().zip(&needs).filter(|(other, needed)| {
@@ -126,6 +128,13 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     fields.extend(
         (0..).zip(&entry.next_steps).map(|(i, step)| (format!("nextSteps.{i}"), step.clone())),
     );
+    for (index, moved) in entry.moved.iter().enumerate() {
+        conditions.push((format!("moved.{index}.when"), &moved.when));
+        for (name, path) in [("from", &moved.from), ("to", &moved.to)] {
+            usage.path(&format!("moved.{index}.{name}"), path, &[]);
+            fields.push((format!("moved.{index}.{name}"), path.clone()));
+        }
+    }
     let rules = rules::rules_of(entry);
     conditions
         .extend((0..).zip(rules.iter()).map(|(i, rule)| (format!("files.{i}.when"), &rule.when)));
@@ -179,6 +188,18 @@ fn with_files<'a>(entry: &'a Entry, mut usage: Usage<'a>) -> Usage<'a> {
     }
     let read = |mut usage: Usage<'a>, (path, &index): (&String, &usize)| {
         usage.path(&format!("files.{index}.from"), path, &bound(index));
+        if template::has_tags(path)
+            && rules[index].render != Some(false)
+            && rules[index].name.is_none()
+        {
+            let fault = entry.fault(
+                &format!("files.{index}.from"),
+                format!("the tag in the path `{path}` is not rendered"),
+            );
+            usage
+                .errors
+                .push(fault.help("write a variable as `__name__`, or give the rule a `name`"));
+        }
         if path.ends_with('/') {
             return usage;
         }
@@ -216,7 +237,21 @@ fn name_faults(entry: &Entry, needed: &[&Entry], usage: &Usage) -> Vec<Error> {
     let layout = || layout.as_object().into_iter().flatten().map(|(field, _)| field.as_str());
 
     let mut faults = Vec::new();
-    for reading in usage.readings.iter().filter(|reading| !reading.is_optional) {
+    for reading in usage.readings.iter().filter(|one| one.if_undefined == IfUndefined::StaysInPath)
+    {
+        let name = reading.name.as_str();
+        let is_meant = |known: &&&str| {
+            strsim::damerau_levenshtein(known, name) <= name.len() / 5
+                || case::same_name(known, name)
+        };
+        if let Some(meant) = known.iter().find(is_meant).filter(|_| !known.contains(&name)) {
+            let error =
+                Error::new(format!("`__{name}__` in a path is no variable, and stays as it is"));
+            faults
+                .push(error.help(format!("did you mean `__{meant}__`?")).at(reading.place.clone()));
+        }
+    }
+    for reading in usage.readings.iter().filter(|one| one.if_undefined == IfUndefined::Fails) {
         let undefined =
             || Error::new(format!("`{}` is undefined", reading.name)).at(reading.place.clone());
         match reading.name.split('.').collect::<Vec<_>>()[..] {
