@@ -5,7 +5,7 @@ mod approvals;
 mod migration;
 mod recovery;
 mod routes;
-mod scale;
+pub mod scale;
 mod streams;
 
 use std::path::Path;
@@ -20,23 +20,23 @@ use crate::support::model::{Exchange, Fault, Latch, Reply, Request, Role, Server
 use crate::support::process::succeed;
 use crate::support::team::{brief_with, part_of, report};
 
-fn goal(run: usize) -> String {
+pub fn goal(run: usize) -> String {
     format!("Goal of run-{run}.")
 }
 
 /// Run N has the one brief N, so that every request can be put down to its run.
-fn run_of(request: &Request) -> usize {
+pub fn run_of(request: &Request) -> usize {
     let in_goal =
         || request.opening().rsplit_once("Goal of run-")?.1.split('.').next()?.parse().ok();
     part_of(request).or_else(in_goal).expect("a goal or a brief")
 }
 
-fn answer(run: usize) -> String {
+pub fn answer(run: usize) -> String {
     format!("Answer {run}.")
 }
 
 /// A lead that gives each run's one brief to the scribe, who follows `worker`.
-fn team(worker: impl Fn(usize, &Request) -> Reply + Send + Sync + 'static) -> impl Script {
+pub fn team(worker: impl Fn(usize, &Request) -> Reply + Send + Sync + 'static) -> impl Script {
     move |request: &Request| {
         let run = run_of(request);
         match request.role() {
@@ -47,21 +47,21 @@ fn team(worker: impl Fn(usize, &Request) -> Reply + Send + Sync + 'static) -> im
     }
 }
 
-fn model(worker: impl Fn(usize, &Request) -> Reply + Send + Sync + 'static) -> Server {
+pub fn model(worker: impl Fn(usize, &Request) -> Reply + Send + Sync + 'static) -> Server {
     Server::start(1, team(worker))
 }
 
-fn note(run: usize) -> String {
+pub fn note(run: usize) -> String {
     format!("note-{run}.md")
 }
 
 /// A worker that writes its run's note, and then reports whatever came of that.
-fn writes_a_note(run: usize, request: &Request) -> Reply {
+pub fn writes_a_note(run: usize, request: &Request) -> Reply {
     if request.turn() == 0 { write(&note(run)) } else { report(run) }
 }
 
 /// The first request of run 1's worker never gets an answer. The latch counts its requests.
-fn model_that_hangs_on_run_1() -> (Server, Latch) {
+pub fn model_that_hangs_on_run_1() -> (Server, Latch) {
     let stuck = Latch::default();
     let in_flight = stuck.clone();
     let server = model(move |run, _| {
@@ -70,7 +70,7 @@ fn model_that_hangs_on_run_1() -> (Server, Latch) {
     (server, stuck)
 }
 
-fn exchanges_of(model: &Server, run: usize) -> Vec<Exchange> {
+pub fn exchanges_of(model: &Server, run: usize) -> Vec<Exchange> {
     assert_eq!(model.violations(), [""; 0]);
     let mut exchanges = model.exchanges();
     exchanges.retain(|exchange| run_of(&exchange.request) == run);
@@ -78,14 +78,14 @@ fn exchanges_of(model: &Server, run: usize) -> Vec<Exchange> {
 }
 
 #[track_caller]
-fn assert_covers_its_bill(outcome: &Value, status: &str, exchanges: &[Exchange]) {
+pub fn assert_covers_its_bill(outcome: &Value, status: &str, exchanges: &[Exchange]) {
     assert_eq!(outcome["status"], status, "{outcome}");
     let allowed = bill(exchanges)..=number(&outcome["token_budget"]);
     assert!(allowed.contains(&number(&outcome["tokens_spent"])), "not in {allowed:?}: {outcome}");
 }
 
 #[track_caller]
-fn assert_answered(outcome: &Value, run: usize) {
+pub fn assert_answered(outcome: &Value, run: usize) {
     assert_eq!(
         (text(&outcome["status"]), text(&outcome["answer"])),
         ("ok", &*answer(run)),
@@ -94,13 +94,13 @@ fn assert_answered(outcome: &Value, run: usize) {
 }
 
 /// What a command prints about the store of the service in `data`.
-fn printed(model: &Server, data: &Path, args: &[&str]) -> Value {
+pub fn printed(model: &Server, data: &Path, args: &[&str]) -> Value {
     let mut command = Service::beside(PROJECT.program("agents"), model, data, &[]);
     serde_json::from_str(&succeed(command.args(args).arg("--json")).stdout).unwrap()
 }
 
 /// Decides the first pending call of a paused run, and gives the status of the answer.
-fn decide(service: &Service, paused: &Value, verdict: Value) -> u16 {
+pub fn decide(service: &Service, paused: &Value, verdict: Value) -> u16 {
     let (run, call) = (text(&paused["run_id"]), text(&paused["pending"][0]["id"]));
     service.post(&format!("/runs/{run}/approvals/{call}"), verdict).0
 }

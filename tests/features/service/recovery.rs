@@ -178,12 +178,12 @@ fn a_run_that_this_process_cannot_work_on_holds_up_no_other() {
         stuck.wait_for(1);
         id
     };
-    // An offline service does not need the key that this role's server would.
-    let settings = [ONE_SLOT, ("SERVICE_OFFLINE", "true")];
-    let mut command = Service::command(&model, data.path(), &settings);
-    let mut keyless = Service::start_as(command.env("ANTHROPIC_API_KEY", "not a\u{1}key"));
-    assert_contains(&keyless.process.announced("has to wait"), "ANTHROPIC_API_KEY");
-    assert_contains(text(&keyless.outcome(&keyless.submit(&goal(2)))["answer"]), "Offline run");
+    // Only the stand-in needs no price under a limit.
+    let unpriced = [("AGENT_DAY_LIMIT_USD", "100"), ("AGENT_MODEL_DEFAULT", "unpriced")];
+    let settings = [[ONE_SLOT, ("SERVICE_OFFLINE", "true")], unpriced].concat();
+    let mut unfit = Service::start(&model, data.path(), &settings);
+    assert_contains(&unfit.process.announced("has to wait"), "no price");
+    assert_contains(text(&unfit.outcome(&unfit.submit(&goal(2)))["answer"]), "Offline run");
 
     assert_answered(&Service::start(&model, data.path(), &[]).outcome(&id), 1);
 }

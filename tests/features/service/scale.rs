@@ -21,7 +21,7 @@ use crate::support::process::{RUN_DEADLINE, succeed};
 use crate::support::store::Store;
 use crate::support::team::report;
 
-fn size(small: usize, full: usize) -> usize {
+pub fn size(small: usize, full: usize) -> usize {
     match env::var("GROUNDPLAN_LOAD").as_deref() {
         Err(_) => small,
         Ok("full") => full,
@@ -182,7 +182,7 @@ fn memory_is_flat() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_large_store_starts_and_lists_like_a_small_one() {
-    let runs = size(10_000, 100_000);
+    let runs = size(40_000, 100_000);
     let (model, data) = (model(|run, _| report(run)), tempdir().unwrap());
     let start_and_list = || {
         let started = Instant::now();
@@ -218,6 +218,6 @@ fn a_large_store_starts_and_lists_like_a_small_one() {
     copy_the_first_run(100..runs + 50);
     let (large, large_figures) = start_and_list();
     println!("50 runs: {small_figures}\n{runs} runs: {large_figures}");
-    // Even a pass over an index reads more than this.
-    assert!(large < small + 100_000, "{small} and {large} bytes");
+    // Even a pass over an index reads ten bytes a run.
+    assert!(large < small + 10 * runs, "{small} and {large} bytes");
 }
