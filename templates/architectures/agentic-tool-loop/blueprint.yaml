@@ -138,6 +138,10 @@ files:
   - { when: "'http-server' in capabilities and stack == 'node'", root: service/typescript, from: "service/typescript/**" }
   - { when: "'http-server' in capabilities", root: service/files, from: "service/files/**" }
 
+moved:
+  - { when: "stack in ['typescript', 'node']", from: src/agent/agent.ts, to: src/agent/single.ts }
+  - { when: "stack in ['typescript', 'node']", from: src/agent/model/openai.ts, to: src/agent/model/chat-completions.ts }
+
 nextSteps:
   - '{% import "partials/commands.jinja" as cmd %}{% if project.existing %}{{ cmd.install }}{% endif %}'
   - '{% import "partials/commands.jinja" as cmd %}{{ cmd.test }}'
