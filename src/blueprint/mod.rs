@@ -46,6 +46,9 @@ pub struct Blueprint {
     /// Ids of features that come with it, but that the user may remove.
     #[serde(default)]
     pub recommends: Vec<String>,
+    /// On a feature: ids or capabilities with any of which the prompt offers it already ticked.
+    #[serde(default)]
+    pub suggested_with: Vec<String>,
     /// Ids or capabilities that must not be in the project.
     #[serde(default)]
     pub conflicts: Vec<String>,

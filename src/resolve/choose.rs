@@ -136,7 +136,14 @@ fn ask(catalogue: &Catalogue, request: &mut Request, prompter: &dyn Prompter) ->
     }
     let features = further_features(catalogue, request);
     if !features.is_empty() {
-        for index in prompter.choose_many("Features", &offers(&features))? {
+        let so_far =
+            select(catalogue, request, Tie::First).map(|all| all.entries).unwrap_or_default();
+        let is_there = |need: &String| so_far.iter().any(|entry| entry.offers(need));
+        let mut offers = offers(&features);
+        for (offer, feature) in offers.iter_mut().zip(&features) {
+            offer.is_default = feature.suggested_with.iter().any(is_there);
+        }
+        for index in prompter.choose_many("Features", &offers)? {
             if accepts(features[index], prompter)? {
                 request.with.push(features[index].id.clone());
             }

@@ -12,7 +12,11 @@ pub mod stage;
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod browser;
+mod console;
 mod mcp;
+mod postgres;
+mod servers;
 mod service;
 mod service_client;
 mod temporal;

@@ -51,18 +51,20 @@ fn the_main_job_is_asked_step_by_step() {
         .answer("several times the tokens", "")
         .answer("Go on with multi-agent?", "y\r")
         .answer("temporal", "\r")
-        .answer("(description)", "\r")
         .answer("Chat Completions", "\r")
+        .answer("(model)", "claude-opus-5-6\r")
+        .answer("Briefs past this number", "")
+        .answer("(fanOutCap) [5]", "0\r")
+        .answer("from 1 to 100", "7\r")
+        .answer("(runTokenBudget) [375000]", "420_000\r")
+        .answer("Show the advanced questions?", "y\r")
+        .answer("(description)", "\r")
         .answer("(agentRole) [agent]", "\r")
         .answer("(maxTurns) [12]", "\r")
         .answer("(maxTotalTokens)", "\r")
         .answer("(maxOutputTokens)", "\r")
         .answer("(toolTimeoutSeconds)", "\r")
         .answer("Run the call", "\r")
-        .answer("Briefs past this number", "")
-        .answer("(fanOutCap) [5]", "0\r")
-        .answer("from 1 to 100", "7\r")
-        .answer("(runTokenBudget) [375000]", "420_000\r")
         .answer("(workerName) [research]", "type\r")
         .answer("`type-worker` would do", "")
         .answer("(workers)", "scout\r")
@@ -72,6 +74,24 @@ fn the_main_job_is_asked_step_by_step() {
     let config = sandbox.read("night-shift/src/agents/config.rs");
     assert!(config.contains("420_000") && config.contains('7'), "{config}");
     assert!(sandbox.has("night-shift/src/agents/workers/scout"));
+    assert!(sandbox.read("night-shift/src/agent/config.rs").contains("claude-opus-5-6"));
+    assert!(!sandbox.has("night-shift/src/agent/console"));
+}
+
+#[test]
+fn a_service_is_offered_the_console_and_needs_no_advanced_answer() {
+    let sandbox = Sandbox::empty();
+    let (code, screen) = Terminal::start(&sandbox, "new app --base rust-axum --arch multi-agent")
+        .answer("Go on with multi-agent?", "y\r")
+        .answer("temporal", "\r")
+        .answer("Chat Completions", "\r")
+        .answer("(model)", "\r")
+        .answer("(fanOutCap)", "\r")
+        .answer("(runTokenBudget)", "\r")
+        .answer("Show the advanced questions?", "\r")
+        .end();
+    assert_eq!(code, 0, "{screen}");
+    assert!(sandbox.has("app/src/agent/console/page.html") && !sandbox.has("app/mcp.json"));
 }
 
 #[test]

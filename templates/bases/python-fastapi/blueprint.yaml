@@ -8,6 +8,7 @@ provides: [python-package, http-server]
 
 variables:
   - name: description
+    advanced: true
     prompt: Description
     help: One line for the manifest and the README.
     default: ""

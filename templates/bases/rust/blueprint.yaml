@@ -8,6 +8,7 @@ provides: [rust-package]
 
 variables:
   - name: description
+    advanced: true
     prompt: One-line description
     help: Goes into Cargo.toml and the README.
     default: ""

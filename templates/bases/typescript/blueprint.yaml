@@ -8,6 +8,7 @@ provides: []
 
 variables:
   - name: description
+    advanced: true
     prompt: Description
     help: One line for package.json and the README.
     default: ""
