@@ -1,66 +1,105 @@
-import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
-import { Client, Connection } from "@temporalio/client";
-import { messageOf } from "../agent/index.js";
-import type { RunOutcome, TeamLimits } from "../agents/index.js";
-import type { DurableConfig } from "./config.js";
-import type { teamRun } from "./workflow.js";
+/** Hands runs that are in the store to Temporal. A run's id is its workflow's. */
 
-/** How many heartbeat time-outs a cancelled run gets to report its cost. */
-const CANCEL_PATIENCE = 3;
+import {
+  Client,
+  Connection,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+} from "@temporalio/client";
+import { Halt, sleep } from "../agent/halt.js";
+import { type Engine, messageOf } from "../agent/index.js";
+import { carryOn, take } from "../agent/lifecycle.js";
+import type { StoredRun } from "../agent/store/index.js";
+import { PULSE_MS, type Settings } from "./settings.js";
+import type { Order } from "./workflow.js";
 
-export interface StartOptions {
-  limits: TeamLimits;
-  /** Cancels the run. */
-  signal: AbortSignal;
-  onStart(runId: string): void;
-}
+/** Named here, as the workflow's code is for its sandbox alone. */
+const WORKFLOW = "DurableRun";
+const WAKE = "wake";
+/** How long Temporal gets to answer. */
+const PATIENCE_MS = 15_000;
 
-/** Starts a run and waits for it. The run goes on if this process is lost. */
-export function runDurably(
-  config: DurableConfig,
-  goal: string,
-  options: StartOptions,
-): Promise<RunOutcome> {
-  const { taskQueue, heartbeatSeconds } = config;
-  const { limits, signal } = options;
-  return withClient(config, async (client) => {
-    signal.throwIfAborted();
-    const handle = await client.workflow.start<typeof teamRun>("teamRun", {
-      workflowId: randomUUID(),
-      taskQueue,
-      args: [{ goal, limits, heartbeatSeconds }],
-    });
-    options.onStart(handle.workflowId);
+export class Temporal {
+  readonly client: Client;
+  readonly #settings: Settings;
 
-    const cancelOnAbort = async () => {
-      if (!signal.aborted) await once(signal, "abort");
-      await handle.cancel();
-      await sleep(CANCEL_PATIENCE * heartbeatSeconds * 1000, undefined, { ref: false });
-      throw new Error(
-        `the run ${handle.workflowId} is cancelled, but no worker has reported its cost`,
-      );
+  private constructor(connection: Connection, settings: Settings) {
+    this.client = new Client({ connection, namespace: settings.namespace });
+    this.#settings = settings;
+  }
+
+  static async connect(settings: Settings): Promise<Temporal> {
+    const connection = await reached(settings, Connection.connect(settings.connection));
+    return new Temporal(connection, settings);
+  }
+
+  /** Starts the run's workflow, unless it has one. */
+  async start(run: StoredRun, deadlineSeconds?: number): Promise<void> {
+    const options = this.#order(run, deadlineSeconds);
+    await this.#answered(() =>
+      this.client.workflow.start(WORKFLOW, options).catch((error) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      }),
+    );
+  }
+
+  /** The same, and a workflow that waits looks at the store again. */
+  async wake(run: StoredRun, deadlineSeconds?: number): Promise<void> {
+    const options = { ...this.#order(run, deadlineSeconds), signal: WAKE };
+    await this.#answered(() => this.client.workflow.signalWithStart(WORKFLOW, options));
+  }
+
+  /** Throws if the run's workflow fails or is terminated before `done` aborts. */
+  async watch(id: string, done: AbortSignal): Promise<void> {
+    const result = () => this.client.workflow.getHandle(id).result();
+    while (!done.aborted) {
+      await this.client.withAbortSignal(done, result).catch((error) => {
+        const isLasting = [WorkflowFailedError, WorkflowNotFoundError];
+        if (isLasting.some((kind) => error instanceof kind)) throw new Error(withCauses(error));
+      });
+      await sleep(PULSE_MS, done);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.client.connection.close();
+  }
+
+  #order(run: StoredRun, deadlineSeconds: number | undefined) {
+    const order: Order = {
+      run_id: run.id,
+      heartbeat_seconds: this.#settings.heartbeatSeconds,
+      deadline_seconds: deadlineSeconds ?? null,
+      is_cancelled: false,
     };
-    return Promise.race([handle.result(), cancelOnAbort()]);
-  });
-}
+    const taskQueue = this.#settings.taskQueue(run.terms.offline);
+    return { workflowId: run.id, taskQueue, args: [order] };
+  }
 
-export async function withClient<T>(
-  { address, namespace }: DurableConfig,
-  work: (client: Client) => Promise<T>,
-): Promise<T> {
-  const connection = await Connection.connect({ address }).catch(unreachable(address));
-  try {
-    return await work(new Client({ connection, namespace }));
-  } finally {
-    await connection.close();
+  async #answered(call: () => Promise<unknown>): Promise<void> {
+    await this.client.withDeadline(Date.now() + PATIENCE_MS, call).catch((error) => {
+      throw new Error(withCauses(error));
+    });
   }
 }
 
-export function unreachable(address: string) {
-  return (error: unknown): never => {
-    const advice = "start one with `temporal server start-dev`, or set TEMPORAL_ADDRESS";
-    throw new Error(`no Temporal server at ${address} (${messageOf(error)}): ${advice}`);
-  };
+/** Ends a run that was asked to cancel, unless a worker holds it. There may be no worker to do so. */
+export async function seeCancelled(engine: Engine, id: string): Promise<void> {
+  const taken = await take(engine, id, false, new Halt());
+  if (taken.is === "ours") await carryOn(engine, taken.held);
+}
+
+export function reached<T>({ connection }: Settings, connecting: Promise<T>): Promise<T> {
+  return connecting.catch((error) => {
+    const advice = "start it with `temporal server start-dev`, or set TEMPORAL_ADDRESS";
+    const why = withCauses(error);
+    throw new Error(`cannot reach Temporal at ${connection.address} (${advice}): ${why}`);
+  });
+}
+
+/** Temporal's errors keep what went wrong in their causes. */
+export function withCauses(error: unknown): string {
+  const cause = error instanceof Error ? error.cause : undefined;
+  return messageOf(error) + (cause ? `: ${withCauses(cause)}` : "");
 }

@@ -1,57 +1,59 @@
+/** The two users of the workflow's code: a worker process, and the check of a past history. */
+
 import { once } from "node:events";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
-import { type AgentConfig, messageOf } from "../agent/index.js";
-import { TEAM_ROLES } from "../agents/index.js";
-import { createActivities } from "./activities.js";
-import { unreachable, withClient } from "./client.js";
-import type { DurableConfig } from "./config.js";
+import { endsWithin } from "../agent/halt.js";
+import type { Engine } from "../agent/index.js";
+import { note } from "../agent-cli/index.js";
+import { Activities } from "./activity.js";
+import { reached, type Temporal, withCauses } from "./client.js";
+import { PULSE_MS, type Settings } from "./settings.js";
 
-/** Well within the time-out, so that one late heartbeat does not lose an attempt. */
-const HEARTBEATS_PER_TIMEOUT = 4;
+/** How long aborted runs get to put themselves back in the queue. After that their leases lapse. */
+const LAST_WRITES_MS = 5000;
 
-export interface WorkerOptions {
-  agent: AgentConfig;
-  offline: boolean;
-  workflowsPath: string;
-  signal: AbortSignal;
-  onReady(): void;
-}
-
-/** Takes steps of any run until `signal` aborts. Steps in flight then hand back what they spent. */
-export async function runWorker(config: DurableConfig, options: WorkerOptions): Promise<void> {
-  const { address, namespace, taskQueue, heartbeatSeconds } = config;
-  const { agent, offline, workflowsPath, signal } = options;
-  // A missing key should stop this process now, not fail every step that it takes.
-  if (!offline) for (const role of TEAM_ROLES) agent.endpoint(role);
-
+/** Carries runs on until `stopping` aborts, and then hands them back. */
+export async function work(
+  engine: Engine,
+  settings: Settings,
+  workflowsPath: string,
+  stopping: AbortSignal,
+): Promise<void> {
+  const taskQueue = settings.taskQueue(engine.runtime.config.offline);
+  const aborting = new AbortController();
+  const activities = new Activities(engine, stopping, aborting.signal);
   installRuntime();
-  const connection = await NativeConnection.connect({ address }).catch(unreachable(address));
-  try {
-    const worker = await Worker.create({
-      connection,
-      namespace,
-      taskQueue,
-      workflowsPath,
-      activities: createActivities(agent, offline),
-      maxHeartbeatThrottleInterval: Math.ceil((heartbeatSeconds * 1000) / HEARTBEATS_PER_TIMEOUT),
-    });
-    if (signal.aborted) return;
-    options.onReady();
-    await worker.runUntil(once(signal, "abort"));
-  } finally {
-    await connection.close();
+  const worker = await Worker.create({
+    connection: await reached(settings, NativeConnection.connect(settings.connection)),
+    namespace: settings.namespace,
+    taskQueue,
+    workflowsPath,
+    activities: { carryOn: activities.carryOn.bind(activities) },
+    // The SDK would hold heartbeats back for most of their time-out.
+    maxHeartbeatThrottleInterval: PULSE_MS,
+  });
+  if (stopping.aborted) return;
+  note(`taking runs from the task queue ${taskQueue}`);
+
+  const running = worker.run();
+  await Promise.race([running, once(stopping, "abort")]);
+  worker.shutdown();
+  if (!(await endsWithin(settings.stopGraceSeconds * 1000, running))) {
+    aborting.abort();
+    await endsWithin(LAST_WRITES_MS, running);
   }
 }
 
-/** Throws unless today's workflow code takes the same course as the run's history did. */
-export async function replayRun(config: DurableConfig, runId: string, workflowsPath: string) {
-  const history = await withClient(config, (client) =>
-    client.workflow.getHandle(runId).fetchHistory(),
-  ).catch((error) => {
-    throw new Error(`cannot fetch the history of ${runId}: ${messageOf(error.cause ?? error)}`);
-  });
+/** Throws unless the present code takes the course that the run's history did. */
+export async function replay(temporal: Temporal, id: string, workflowsPath: string): Promise<void> {
+  const failed = (what: string) => (error: unknown) => {
+    throw new Error(`${what}: ${withCauses(error)}`);
+  };
+  const fetching = temporal.client.workflow.getHandle(id).fetchHistory();
+  const history = await fetching.catch(failed(`cannot fetch the history of ${id}`));
   installRuntime();
-  await Worker.runReplayHistory({ workflowsPath }, history, runId);
+  const replaying = Worker.runReplayHistory({ workflowsPath }, history, id);
+  await replaying.catch(failed("the history does not replay"));
 }
 
 function installRuntime(): void {
