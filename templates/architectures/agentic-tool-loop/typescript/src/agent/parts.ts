@@ -59,8 +59,8 @@ export class Parts {
   store?: Store;
   /** What opens a store that is named by a URL, for each scheme. */
   drivers = new Map<string, Driver>();
-  /** Makes a web page of one run, for `show --html`. */
-  page?: (run: object) => string;
+  /** Makes a web page of one run, for `show --html`. With null, the service's empty console. */
+  page?: (run: object | null) => string;
   /** Awaited when the parts are no longer needed: closes a pool, or flushes a sink. */
   onExit: (() => unknown)[] = [];
 

@@ -1,145 +1,156 @@
-/** Runs goals a few at a time, each under its own ledger and deadline. */
+/** The carrier that works on runs in this process, a few at a time. Its queue is the store. */
 
-import { randomUUID } from "node:crypto";
-import { EventEmitter, on } from "node:events";
-import { messageOf } from "../agent/index.js";
-import type { Engine } from "./engine.js";
-import type { ServiceSettings } from "./settings.js";
-import type { RunState, RunStore } from "./store.js";
+import { STORE_POLL_MS, STORE_RETRY_MS } from "../agent/constants.js";
+import { Halt, sleep, startTimer } from "../agent/halt.js";
+import { type Engine, messageOf, type Run, variable } from "../agent/index.js";
+import { carryOn, take } from "../agent/lifecycle.js";
+import { Stopped } from "../agent/outcome.js";
+import { readRun, waitingRuns } from "../agent/store/index.js";
+import { note } from "../agent-cli/output.js";
+import { type Carrier, type OpenCarrier, ORIGIN } from "./carrier.js";
+import type { Engines } from "./engines.js";
+import { RUN_TIMEOUT_SETTING, type ServiceSettings } from "./settings.js";
 
-type Limits = Pick<ServiceSettings, "concurrency" | "queueLimit" | "runTimeoutSeconds">;
+/** How often the store is asked for runs that other processes have accepted or left behind. */
+const QUEUE_POLL_MS = 500;
+/** The wait before a run that could not be taken is tried again. */
+const REST_MS = 5_000;
+/** How long aborted runs get to put themselves back in the queue. After that their leases lapse. */
+const LAST_WRITES_MS = 3_000;
 
-export interface RunEvent {
-  event?: "outcome";
-  data: string;
+interface Claim {
+  halt: Halt;
+  hasSlot: boolean;
 }
 
-export class RunQueue {
-  readonly #engine: Engine;
-  readonly #store: RunStore;
-  readonly #limits: Limits;
-  /** Goals by run id, oldest first. */
-  readonly #waiting = new Map<string, string>();
-  readonly #running = new Map<string, { controller: AbortController; done: Promise<void> }>();
-  /** Emits a run's id whenever there is news of it. */
-  readonly #news = new EventEmitter().setMaxListeners(0);
-  #draining = false;
+export const openQueue: OpenCarrier = async (engines, settings) => new Queue(engines, settings);
 
-  constructor(engine: Engine, store: RunStore, limits: Limits) {
-    this.#engine = engine;
-    this.#store = store;
-    this.#limits = limits;
+class Queue implements Carrier {
+  readonly #engines: Engines;
+  readonly #settings: ServiceSettings;
+  /**
+   * The runs that this process has in hand. It never takes one of them a second time, though its
+   * lease may lapse while the store is locked.
+   */
+  readonly #claims = new Map<string, Claim>();
+  #hasWork = new AbortController();
+  #isStopping = false;
+
+  constructor(engines: Engines, settings: ServiceSettings) {
+    this.#engines = engines;
+    this.#settings = settings;
   }
 
-  get isDraining(): boolean {
-    return this.#draining;
+  start(): void {
+    void this.#dispatch();
   }
 
-  get isFull(): boolean {
-    const { concurrency, queueLimit } = this.#limits;
-    return this.#running.size + this.#waiting.size >= concurrency + queueLimit;
+  wake(): void {
+    this.#hasWork.abort();
   }
 
-  submit(goal: string): string {
-    const id = randomUUID();
-    this.#store.add(goal, this.#state(id, { status: "queued" }));
-    this.#waiting.set(id, goal);
-    this.#startNext();
-    return id;
+  cancel(runId: string): void {
+    void this.#seeCancelled(runId);
   }
 
-  find(id: string): RunState | undefined {
-    return this.#store.find(id);
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    await this.#suspendAll("stop", this.#settings.stopGraceSeconds * 1000);
+    await this.#suspendAll("abort", LAST_WRITES_MS);
   }
 
-  /** Returns whether the run was still to end. */
-  cancel(id: string): boolean {
-    if (!this.#isUnfinished(id)) return false;
-    this.#running.get(id)?.controller.abort(new Error("the run was cancelled"));
-    if (this.#waiting.delete(id)) {
-      this.#store.save(this.#state(id, { status: "cancelled", error: "the run was cancelled" }));
-      this.#news.emit(id);
-    }
-    return true;
-  }
-
-  /** A run's trace from its start, as it grows, and then its outcome. */
-  async *follow(id: string, signal: AbortSignal): AsyncGenerator<RunEvent> {
-    // It buffers from here on, so nothing is missed while the reader is slow.
-    const news = on(this.#news, id, { signal });
-    try {
-      for (let last = 0; ; await news.next()) {
-        const ended = !this.#isUnfinished(id);
-        for (const event of this.#store.eventsAfter(id, last)) {
-          last = event.id;
-          yield { data: event.record };
-        }
-        if (ended) return yield { event: "outcome", data: JSON.stringify(this.find(id)) };
+  async #dispatch(): Promise<void> {
+    while (!this.#isStopping) {
+      this.#hasWork = new AbortController();
+      try {
+        await this.#fillSlots();
+      } catch (error) {
+        note(`warning: cannot read the queue: ${messageOf(error)}`);
+        await sleep(REST_MS);
       }
-    } catch (error) {
-      if (!signal.aborted) throw error;
-    } finally {
-      await news.return?.();
+      await sleep(QUEUE_POLL_MS, this.#hasWork.signal);
     }
   }
 
-  /** Cancels every run, and waits until their outcomes are stored. */
-  async drain(): Promise<void> {
-    this.#draining = true;
-    for (const id of [...this.#waiting.keys(), ...this.#running.keys()]) this.cancel(id);
-    await Promise.all([...this.#running.values()].map(({ done }) => done));
-  }
-
-  #isUnfinished(id: string): boolean {
-    return this.#waiting.has(id) || this.#running.has(id);
-  }
-
-  #startNext(): void {
-    for (const [id, goal] of this.#waiting) {
-      if (this.#running.size >= this.#limits.concurrency) return;
-      this.#waiting.delete(id);
-      const controller = new AbortController();
-      const done = this.#execute(id, goal, controller)
-        .catch((error) => console.error(`run ${id} could not be stored: ${messageOf(error)}`))
-        .finally(() => {
-          this.#running.delete(id);
-          this.#news.emit(id);
-          this.#startNext();
-        });
-      this.#running.set(id, { controller, done });
+  async #fillSlots(): Promise<void> {
+    const inUse = [...this.#claims.values()].filter((claim) => claim.hasSlot).length;
+    const free = this.#settings.concurrency - inUse;
+    if (free === 0) return;
+    // The runs in hand may be listed too.
+    const waiting = await waitingRuns(this.#engines.store, ORIGIN, free + this.#claims.size);
+    for (const id of waiting.filter((id) => !this.#claims.has(id)).slice(0, free)) {
+      const claim = this.#claim(id, true);
+      if (claim) void this.#useSlot(id, claim);
     }
   }
 
-  async #execute(id: string, goal: string, controller: AbortController): Promise<void> {
-    const { runTimeoutSeconds } = this.#limits;
-    const overdue = new Error(`the run passed its deadline of ${runTimeoutSeconds} s`);
-    const timer = setTimeout(() => controller.abort(overdue), runTimeoutSeconds * 1000);
-    let state = this.#state(id, { status: "running" });
+  async #useSlot(id: string, claim: Claim): Promise<void> {
     try {
-      this.#store.save(state);
-      state = await this.#engine.run(goal, {
-        runId: id,
-        signal: controller.signal,
-        // Stored before each request leaves, so that a crash cannot hide what was spent.
-        onSpend: (tokens) => {
-          state = { ...state, tokens_spent: tokens };
-          this.#store.save(state);
-        },
-        onTrace: (record) => {
-          this.#store.addEvent(record);
-          this.#news.emit(id);
-        },
-      });
-      if (state.status === "cancelled" && controller.signal.reason === overdue) throw overdue;
+      await this.#carry(id, claim.halt);
     } catch (error) {
-      state = { ...state, status: "failed", error: messageOf(error) };
-    } finally {
-      clearTimeout(timer);
+      note(`warning: run ${id} has to wait: ${messageOf(error)}`);
+      // It rests without its slot, so that it holds up no other run.
+      claim.hasSlot = false;
+      await claim.halt.sleep(REST_MS).catch(() => {});
     }
-    this.#store.save(state);
+    this.#release(id);
   }
 
-  #state(id: string, fields: Pick<RunState, "status"> & Partial<RunState>): RunState {
-    return { run_id: id, ...this.#engine.blank, ...fields };
+  /** Whoever takes a run that was asked to cancel ends it at once, which needs no slot. */
+  async #seeCancelled(id: string): Promise<void> {
+    while (!this.#isStopping) {
+      const claim = this.#claim(id, false);
+      if (claim) {
+        // After an error the run is left to the queue, which finds the request in the store.
+        const isDone = await this.#carry(id, claim.halt).catch(() => true);
+        this.#release(id);
+        if (isDone) return;
+      } else {
+        this.#claims.get(id)?.halt.abort(Stopped.cancelled());
+      }
+      await sleep(STORE_POLL_MS);
+    }
   }
+
+  /** Carries a run on as far as it goes. False if another process holds it. */
+  async #carry(id: string, halt: Halt): Promise<boolean> {
+    const { store } = this.#engines;
+    const { terms, status } = await readRun(store, id);
+    const engine = await this.#engines.of(terms.kind, terms.offline);
+    if (status === "running") {
+      // Its holder may only be locked out, with an answer in hand. It gets to write first.
+      await store.transact("write", async () => {});
+      await halt.sleep(2 * STORE_RETRY_MS).catch(() => {});
+    }
+    const taken = await take(engine, id, false, halt);
+    if (taken.is === "ours") await workWithin(this.#settings.runTimeoutSeconds, engine, taken.held);
+    return taken.is !== "busy";
+  }
+
+  async #suspendAll(how: "stop" | "abort", patienceMs: number): Promise<void> {
+    for (const { halt } of this.#claims.values()) halt[how](Halt.suspension());
+    const deadline = performance.now() + patienceMs;
+    while (this.#claims.size > 0 && performance.now() < deadline) await sleep(STORE_POLL_MS);
+  }
+
+  /** Nothing if the run is in hand already, or the service is stopping. */
+  #claim(id: string, hasSlot: boolean): Claim | undefined {
+    if (this.#isStopping || this.#claims.has(id)) return undefined;
+    const claim = { halt: new Halt(), hasSlot };
+    this.#claims.set(id, claim);
+    return claim;
+  }
+
+  #release(id: string): void {
+    this.#claims.delete(id);
+    this.wake();
+  }
+}
+
+/** The time limit counts what every process has worked on the run, and no pause. */
+async function workWithin(seconds: number, engine: Engine, run: Run): Promise<void> {
+  const why = `the run passed its deadline of ${seconds} s (${variable(RUN_TIMEOUT_SETTING)})`;
+  const left = Math.max(0, seconds * 1000 - run.journal.wallMs());
+  const timer = startTimer(left, () => run.halt.abort(Stopped.failed(why)));
+  await carryOn(engine, run).finally(() => clearTimeout(timer));
 }

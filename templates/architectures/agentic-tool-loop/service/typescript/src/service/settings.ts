@@ -1,53 +1,37 @@
-import { BlockList, isIP } from "node:net";
-import { z } from "zod";
-import {
-  count,
-  type Environment,
-  nonBlank,
-  PREFIX,
-  SettingsError,
-  seconds,
-  settingsOf,
-} from "../agent/index.js";
+/** The limits of the service. Those of a run are the agent's own. */
+
+import { parseCount } from "../agent/environment.js";
+import { type Env, SettingsError, variable } from "../agent/index.js";
+import { isLoopback } from "./guard.js";
+
+export const RUN_TIMEOUT_SETTING = "SERVICE_RUN_TIMEOUT_SECONDS";
 
 export interface ServiceSettings {
   token: string | undefined;
-  database: string;
   concurrency: number;
+  /** Runs that may wait, besides those under way. */
   queueLimit: number;
   runTimeoutSeconds: number;
+  /** How long requests and calls that are under way get to finish when the service stops. */
+  stopGraceSeconds: number;
   bodyLimitBytes: number;
   offline: boolean;
 }
 
-const countOrZero = z.union([z.literal("0").transform(Number), count], "must be a whole number");
-const flag = z.stringbool({ error: "must be true or false" });
-
-export function readServiceSettings(env: Environment, host: string): ServiceSettings {
-  const read = settingsOf(env, "SERVICE");
-  const token = read("TOKEN", nonBlank);
+export function settingsFromEnv(env: Env, host: string): ServiceSettings {
+  const token = env.text("SERVICE_TOKEN");
   if (token === undefined && !isLoopback(host)) {
-    throw new SettingsError(
-      `${host} is not a loopback address, so ${PREFIX}_SERVICE_TOKEN must be set`,
-    );
+    const setting = variable("SERVICE_TOKEN");
+    throw new SettingsError(`${host} is not a loopback address, so ${setting} must be set`);
   }
+  const countOrZero = (text: string) => (text === "0" ? 0 : parseCount(text));
   return {
     token,
-    database: read("DATABASE", nonBlank) ?? ".data/runs.sqlite3",
-    concurrency: read("CONCURRENCY", count) ?? 4,
-    queueLimit: read("QUEUE_LIMIT", countOrZero) ?? 64,
-    runTimeoutSeconds: read("RUN_TIMEOUT_SECONDS", seconds) ?? 900,
-    bodyLimitBytes: read("BODY_LIMIT_BYTES", count) ?? 65_536,
-    offline: read("OFFLINE", flag) ?? false,
+    concurrency: env.count("SERVICE_CONCURRENCY") ?? 4,
+    queueLimit: env.parse("SERVICE_QUEUE_LIMIT", "a whole number", countOrZero) ?? 64,
+    runTimeoutSeconds: env.seconds(RUN_TIMEOUT_SETTING) ?? 900,
+    stopGraceSeconds: env.seconds("SERVICE_STOP_GRACE_SECONDS") ?? 5,
+    bodyLimitBytes: env.count("SERVICE_BODY_LIMIT_BYTES") ?? 65_536,
+    offline: env.choice("SERVICE_OFFLINE", ["true", "false"]) === "true",
   };
-}
-
-const loopback = new BlockList();
-loopback.addSubnet("127.0.0.0", 8);
-loopback.addAddress("::1", "ipv6");
-
-export function isLoopback(host: string): boolean {
-  const name = host.replace(/^\[(.*)\]$/, "$1");
-  if (!isIP(name)) return name.toLowerCase() === "localhost";
-  return loopback.check(name, isIP(name) === 6 ? "ipv6" : "ipv4");
 }
