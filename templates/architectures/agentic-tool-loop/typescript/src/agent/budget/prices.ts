@@ -7,7 +7,7 @@ import { describeIssues } from "../arguments.js";
 import { LARGEST_DOLLARS } from "../constants.js";
 import { projectFolder, SettingsError } from "../environment.js";
 import { toUsd, type Usd } from "../money.js";
-import { messageOf } from "../text.js";
+import { largestFitting, messageOf } from "../text.js";
 import type { Usage } from "./usage.js";
 
 /** Millionths of a dollar per million tokens. */
@@ -104,9 +104,21 @@ function readFile(path: string): [model: string, price: Price][] {
     if (!parsed.success) throw new Error(describeIssues(parsed.error));
     return Object.entries(parsed.data);
   } catch (error) {
-    // Node 20 tells only the position of a syntax error.
-    const lineOf = (_: string, at: string) => `at line ${text.slice(0, +at).split("\n").length}`;
-    const why = messageOf(error).replace(/at position (\d+)$/, lineOf);
+    const why =
+      error instanceof SyntaxError ? `bad JSON at line ${faultyLine(text)}` : messageOf(error);
     throw new SettingsError(`cannot read the prices in ${path}: ${why}`);
   }
+}
+
+/** `JSON.parse` does not always say where it failed, so this finds how much of `text` it accepts. */
+function faultyLine(text: string): number {
+  const beginsWell = (size: number) => {
+    try {
+      JSON.parse(text.slice(0, size));
+      return true;
+    } catch (error) {
+      return new RegExp(`end of JSON input|at position ${size}\\b`).test(messageOf(error));
+    }
+  };
+  return text.slice(0, largestFitting(text.length, beginsWell)).split("\n").length;
 }

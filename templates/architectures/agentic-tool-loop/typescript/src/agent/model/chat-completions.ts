@@ -112,8 +112,8 @@ function encodeReply({ raw, text, calls }: Reply): JsonObject {
 /** Fields that we do not know are kept too, as they may carry the signature of the thinking. */
 function extendMessage(message: JsonObject, delta: JsonObject): void {
   for (const [name, value] of Object.entries(delta)) {
-    if (value === null) continue;
-    if (TEXT_FIELDS.includes(name)) message[name] = textOf(message[name]) + contentOf(value);
+    if (value === null) message[name] ??= null;
+    else if (TEXT_FIELDS.includes(name)) message[name] = textOf(message[name]) + contentOf(value);
     else if (!Array.isArray(value)) message[name] = value;
     else if (name !== "tool_calls") for (const item of value) listIn(message, name).push(item);
     else for (const piece of value) extendCalls(listIn(message, name), fieldsOf(piece));
