@@ -15,7 +15,6 @@ files:
   - { when: "stack == 'rust'", root: rust, from: rust/src/lib.rs, onConflict: append }
 
   - { when: "stack == 'python'", root: python/package, from: "python/package/**", to: "{{ project.packageDir }}" }
-  - { when: "stack == 'python'", root: python, from: "python/tests/**" }
   - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
 
   - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**", adaptImports: true }
@@ -23,6 +22,7 @@ files:
 
   # The service's carrier, on a base that serves HTTP.
   - { when: "'http-server' in capabilities and stack == 'rust'", root: service/rust, from: "service/rust/**" }
+  - { when: "'http-server' in capabilities and stack == 'node'", root: service/typescript, from: "service/typescript/**" }
 
 nextSteps:
   - temporal server start-dev
