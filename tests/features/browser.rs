@@ -11,8 +11,9 @@ use ureq::Agent;
 use crate::support::process::{Running, eventually, isolated, succeed};
 
 /// Keeps the browser from calling home.
-const FLAGS: [&str; 7] = [
+const FLAGS: [&str; 8] = [
     "--headless",
+    "--hide-scrollbars",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",

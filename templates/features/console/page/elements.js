@@ -41,12 +41,13 @@ const badge = (status) => element("span", `status ${status}`, status);
 const pretty = (value) => JSON.stringify(value, null, 2);
 const count = (number) => number.toLocaleString("en-US");
 const seconds = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
-const moment = (ts) => new Date(ts).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const MOMENT = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+const moment = (ts) => new Date(ts).toLocaleString([], MOMENT);
 
-/** Rounded up, so that a cost never reads as less than it is. */
-function dollars(usd) {
+/** A cost is rounded up, so that it never reads as less than it is. */
+function dollars(usd, round = Math.ceil) {
   if (usd === null || usd === undefined) return "no price";
-  return `$${(Math.ceil(Math.round(usd * 1e9) / 1e5) / 1e4).toFixed(4)}`;
+  return `$${(round(Math.round(usd * 1e9) / 1e5) / 1e4).toFixed(4)}`;
 }
 
 function meter(spent, reserved, limit, format, unit = "") {
@@ -56,7 +57,7 @@ function meter(spent, reserved, limit, format, unit = "") {
     made.style.width = `${limit ? (100 * amount) / limit : 0}%`;
     return made;
   };
-  const words = `${format(spent)} spent, ${format(reserved)} reserved, ${format(left)} left`;
+  const words = `${format(spent)} spent, ${format(reserved)} reserved, ${format(left, Math.floor)} left`;
   return [
     element("div", "meter", part("spent", spent), part("reserved", reserved)),
     element("p", "faint", `${words} of ${format(limit)}${unit}`),
