@@ -1,82 +1,86 @@
 """The command line of the team."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
-from . import agent_console as console
-from .agent import Run, Settings, connect_agent, read_environment, run_agent
-from .agents import WORKER_NAMES, RunOutcome, TeamConfig, connect_team, run_lead
+from . import agent_cli
+from .agent_cli.arguments import add_goal_arguments, command_line, positive_count
 
-COMMANDS = {
-    "run": "give a goal to the team",
-    "compare": "give a goal to one agent and then to the team",
+if TYPE_CHECKING:
+    from .agent import Outcome, Parts
+    from .agent.halt import Cancel
+    from .agent_cli.commands import Command
+    from .agents import TeamConfig
+
+GOAL_COMMANDS = {
+    "run": "Give a goal to the team and print its answer",
+    "compare": "Give a goal to one agent and then to the team, and print both answers",
 }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="agents", description="A team of agents.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose)
-        console.add_run_arguments(command)
-        command.add_argument(
-            "--max-workers", type=_count, metavar="N", help="replace the fan-out cap"
-        )
-        pace = command.add_mutually_exclusive_group()
-        pace.add_argument("--parallel", action="store_true", help="all briefs at once")
-        pace.add_argument("--sequential", action="store_true", help="one at a time")
-    console.exit_with(_run(parser.parse_args()))
+    about = "A lead and its workers, under one ceiling"
+    parser = command_line("agents", about, GOAL_COMMANDS, _add_team_arguments)
+    agent_cli.execute(parser.parse_args(), _commands)
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("expected a whole number of at least 1")
-    return int(text)
+def _add_team_arguments(parser: ArgumentParser) -> None:
+    add_goal_arguments(parser)
+    about = "Run at most this many briefs, in place of the fan-out cap"
+    parser.add_argument("--max-workers", type=positive_count, metavar="N", help=about)
+    add_pace = parser.add_mutually_exclusive_group().add_argument
+    add_pace("--parallel", action="store_true", help="Start all briefs at once")
+    add_pace("--sequential", action="store_true", help="Run one brief at a time")
 
 
-def _with_flags(config: TeamConfig, arguments: argparse.Namespace) -> TeamConfig:
-    changes = {"fan_out_cap": arguments.max_workers or config.fan_out_cap}
-    if arguments.parallel:
-        changes["worker_concurrency"] = changes["fan_out_cap"]
-    elif arguments.sequential:
-        changes["worker_concurrency"] = 1
-    return config.model_copy(update=changes)
+def _commands() -> "dict[str, Command]":
+    from .agent_cli.commands import STORE_COMMANDS
+
+    return {"run": _run, "compare": _compare, **STORE_COMMANDS}
 
 
-async def _run(arguments: argparse.Namespace) -> bool:
-    environment = read_environment(arguments.env_file)
-    settings = Settings.load(environment)
-    config = _with_flags(TeamConfig.load(environment), arguments)
-    goal, offline = arguments.goal, arguments.offline
-    single_run, team_run = Run(), Run()
-    console.on_interrupt(single_run.cancel, team_run.cancel)
+async def _run(arguments: Namespace, cancel: "Cancel") -> bool:
+    from .agent_cli.commands import Session
+    from .agents import Team
 
-    single = None
-    with console.watching(arguments):
-        async with connect_team(settings, config, WORKER_NAMES, offline=offline) as own:
-            if arguments.command == "compare":
-                async with connect_agent(settings, offline=offline) as agent:
-                    single = await run_agent(goal, agent, single_run)
-            team = await run_lead(goal, config, own, team_run)
+    session = Session(arguments, offline=arguments.offline)
+    async with Team.open(session.parts, _config(arguments, session.parts)) as team:
+        return session.report(await session.start(team, cancel))
 
-    if single is None:
-        return console.report(team, *head_count(team), as_json=arguments.json)
+
+async def _compare(arguments: Namespace, cancel: "Cancel") -> bool:
+    from .agent import Agent
+    from .agent_cli.commands import Session
+    from .agent_cli.output import closing_line, print_json, print_text, report_ending
+    from .agents import Team
+
+    def print_section(title: str, outcome: "Outcome") -> None:
+        print_text(f"# {title} ({closing_line(outcome)})\n\n{outcome.answer}\n")
+
+    session = Session(arguments, offline=arguments.offline, streams=False)
+    async with (
+        Team.open(session.parts, _config(arguments, session.parts)) as team,
+        Agent.open(team.runtime.parts) as agent,
+    ):
+        of_one = await session.start(agent, cancel)
+        of_team = await session.start(team, cancel)
     if arguments.json:
-        console.print_json({"single": single.model_dump(), "team": team.model_dump()})
-    for title, outcome, details in [
-        ("One agent", single, []),
-        ("The team", team, head_count(team)),
-    ]:
-        line = console.closing_line(outcome, *details)
-        if not arguments.json:
-            console.print_answer(f"# {title} ({line})\n\n{outcome.answer}\n")
-        console.tell(f"{title}: {'; '.join(filter(None, [line, outcome.error]))}")
-    return single.status == team.status == "ok"
+        print_json({"single": of_one.model_dump(), "team": of_team.model_dump()})
+    else:
+        print_section("One agent", of_one)
+        print_section("The team", of_team)
+    return all([report_ending(of_one), report_ending(of_team)])
 
 
-def head_count(outcome: RunOutcome) -> list[str]:
-    failed = sum(worker.status != "ok" for worker in outcome.workers)
-    workers = f"{len(outcome.workers)} worker{'' if len(outcome.workers) == 1 else 's'}"
-    return [workers, f"{failed} failed", f"{len(outcome.dropped)} dropped"]
+def _config(arguments: Namespace, parts: "Parts") -> "TeamConfig":
+    from .agents import TeamConfig
+
+    config = TeamConfig.load(parts.settings.environment)
+    if arguments.max_workers:
+        config = config.changed(fan_out_cap=arguments.max_workers)
+    if arguments.parallel:
+        return config.changed(worker_concurrency=config.fan_out_cap)
+    return config.changed(worker_concurrency=1) if arguments.sequential else config
 
 
 if __name__ == "__main__":

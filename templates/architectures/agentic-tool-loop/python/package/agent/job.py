@@ -1,48 +1,52 @@
-"""What the loop is asked to do, and what it gives back."""
+"""What the loop is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
 
+from .budget.pacing import opening_bound
+from .submit import Submit
 from .text import Json
-from .tools.spec import Tool, ToolResult
+from .toolbox import Toolbox
+from .tools.spec import Tool
 
-Status = Literal["ok", "partial", "budget-exceeded", "turn-cap", "failed", "cancelled"]
+
+class LastTurn(NamedTuple):
+    """Warns the model when its turns or its budget are about to run out."""
+
+    notice: str
+    # Keeps that turn affordable, at the price of shorter replies before it.
+    held_back: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """One conversation, from its first message to its answer."""
+    """One conversation with a model, from its first message to its answer."""
 
+    # Picks the server and the model.
     role: str
     system: str
-    message: str
+    input: str
+    tools: Toolbox
     max_turns: int
-    task_id: str | None = None
-    tools: Sequence[Tool] = ()
-    # One more tool, whose first successful call ends the job.
-    submit: Tool | None = None
-    # Sent in reply to plain text. Without it, plain text is the answer.
-    demand_submit: str = ""
-    # Sent when turns or tokens leave room for only one more turn.
-    last_turn_notice: str = ""
-    # Whether every other turn must leave that last one affordable.
-    holds_back_report: bool = False
+    # The setting that would raise `max_turns`, if there is one.
+    turns_setting: str | None = None
+    # A valid call to one of these ends the job.
+    submits: Sequence[Submit] = ()
+    # If set, plain text is no answer, and only this many replies may miss `submits[0]`.
+    corrections: int | None = None
+    last_turn: LastTurn | None = None
+    # Its text is the run's answer, and goes to the sinks as it comes.
+    streams: bool = False
 
-    @property
-    def offered_tools(self) -> list[Tool]:
-        return [*self.tools, self.submit] if self.submit else list(self.tools)
+    def tool_specs(self) -> list[Json]:
+        """The tools as the model is shown them. They are paid for on every turn."""
+        offered: list[Tool | Submit] = [*self.tools, *self.submits]
+        return [
+            {"name": it.name, "description": it.description, "input_schema": it.schema}
+            for it in offered
+        ]
 
-
-@dataclass(frozen=True, kw_only=True)
-class JobResult:
-    """How a job ended. What it cost is in the ledger that it was given."""
-
-    status: Status
-    text: str = ""
-    error: str | None = None
-    steps: int = 0
-    # The arguments of the successful call of `Job.submit`.
-    submitted: Json | None = None
-    # The successful results of the other tools, which citations can rest on.
-    evidence: Sequence[ToolResult] = ()
+    def opening_bound(self) -> int:
+        """An upper bound on the input tokens of its first request."""
+        return opening_bound(self.system, self.tool_specs(), self.input)

@@ -1,81 +1,52 @@
-"""One run: its identity, who watches it, how it is cancelled and how it ended."""
+"""A run that this process holds, as one of its jobs sees it."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from typing import Self, TypeVar
-from uuid import uuid4
 
-from pydantic import BaseModel
-
-from .job import Status
-from .ledger import Ledger
-from .trace import Trace, TraceSink
-
-T = TypeVar("T")
+from . import events, prompts
+from .budget.ledger import Ledger
+from .budget.usage import Budget
+from .outcome import JobResult, Stopped
 
 
-class RunCancelledError(Exception):
-    def __init__(self) -> None:
-        super().__init__("the run was cancelled")
+class HeldRun:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.journal = ledger.journal
+        self.id = ledger.journal.run_id
+        self.terms = ledger.journal.terms
+        self.halt = ledger.journal.halt
 
+    def of(
+        self,
+        job: str,
+        role: str,
+        task_id: str | None = None,
+        share: Budget | None = None,
+    ) -> "HeldRun":
+        """The same run, for the job named `job`, which may spend at most its `share`."""
+        journal = self.journal.of(job, role, task_id)
+        return HeldRun(Ledger(journal, self.ledger.tariffs, share))
 
-@dataclass(kw_only=True)
-class Run:
-    id: str = field(default_factory=lambda: uuid4().hex)
-    # Gets this run's events, as does the sink of `set_trace_sink`.
-    sink: TraceSink | None = None
-    # The observer of the run's ledger.
-    on_charge: Callable[[int], None] | None = None
-    _cancelled: asyncio.Event = field(default_factory=asyncio.Event, init=False)
-
-    def trace(self, role: str, task_id: str | None = None) -> Trace:
-        return Trace(self.id, role, task_id, self.sink)
-
-    @property
-    def is_cancelled(self) -> bool:
-        return self._cancelled.is_set()
-
-    def cancel(self) -> None:
-        """Stop all work. Unlike cancelling its task, this still yields an outcome."""
-        self._cancelled.set()
-
-    async def unless_cancelled(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Do `work`, or let it unwind and raise RunCancelledError."""
-        if self.is_cancelled:
-            raise RunCancelledError
-        task = asyncio.ensure_future(work())
-        cancelled = asyncio.create_task(self._cancelled.wait())
+    async def once(self, work: Callable[[], Awaitable[JobResult]]) -> JobResult:
+        """Do this job's `work`, unless the journal already holds how it ended."""
+        if finished := self.journal.transcript.finished:
+            return finished
+        result = await work()
+        # A job that was broken off has not ended: it goes on when the run does.
+        is_halted = result.stopped and result.stopped == self.halt.reason
+        if is_halted or result.status == "paused":
+            return result
         try:
-            await asyncio.wait([task, cancelled], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            cancelled.cancel()
-            if task.cancel():
-                await asyncio.wait([task])
-        if task.cancelled():
-            raise RunCancelledError
-        return task.result()
+            await self.journal.append(events.job_ended(result))
+        except Stopped as stopped:
+            return JobResult(stopped=stopped)
+        return result
 
-
-class Outcome(BaseModel, defer_build=True):
-    run_id: str
-    status: Status
-    answer: str = ""
-    error: str | None = None
-    tokens_spent: int
-    token_budget: int
-    wall_ms: int
-
-    @classmethod
-    def of(cls, run_id: str, ledger: Ledger, seconds: float, **ending: object) -> Self:
-        """Add the cost to the fields of an ending."""
-        cost = {
-            "tokens_spent": ledger.usage.total,
-            "token_budget": ledger.budget,
-            "wall_ms": round(seconds * 1000),
-        }
-        return cls.model_validate({"run_id": run_id, **cost, **ending})
-
-
-def status_after(error: Exception) -> Status:
-    return "cancelled" if isinstance(error, RunCancelledError) else "failed"
+    def goal_in_context(self) -> str:
+        """The goal, after the goals and answers of the runs that this one follows."""
+        exchanges = self.journal.state.exchanges
+        if not exchanges:
+            return self.terms.goal
+        earlier = (f"Asked: {it['goal']}\nAnswered: {it['answer']}" for it in exchanges)
+        now = f"Asked now: {self.terms.goal}"
+        return "\n\n".join([prompts.EARLIER_CONVERSATION, *earlier, now])

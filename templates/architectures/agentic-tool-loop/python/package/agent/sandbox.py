@@ -1,4 +1,9 @@
-"""The approval policy: every call of a tool that writes passes through `decide`."""
+"""The approval policy: every call of a tool that writes passes through `decide`.
+
+It may also answer "ask", to have a person decide: at the terminal, or later with
+`approve` or `deny`. `call_context()`, from `.tools.spec`, gives it the run, the account
+and the services.
+"""
 
 from collections.abc import Awaitable, Callable
 

@@ -1,38 +1,55 @@
-"""Measuring and cutting text. Sizes are UTF-8 bytes, as no token is less than one."""
+"""Measuring text, and making it fit to pass on. Sizes are UTF-8 bytes."""
 
 import json
-from bisect import bisect_left
-from collections.abc import Callable
+import os
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from pydantic import ValidationError
+import pydantic_core
 
 Json = dict[str, Any]
 
-CUT = "\n[cut]"
+MARKER = " [cut]"
 
 
 def utf8(text: str) -> bytes:
-    """Encode any text: file names and JSON escapes can hold lone surrogates."""
+    """Encode any text: file names and arguments can hold lone surrogates."""
     return text.encode(errors="replace")
 
 
-def to_json(value: object) -> bytes:
-    compact = (",", ":")
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=compact)
-    return utf8(text)
-
-
-def from_json(raw: str | bytes) -> Any:
-    """Parse JSON into a value that can be sent back, or raise ValueError."""
+def json_utf8(value: object) -> bytes:
+    """`value` as compact JSON."""
     try:
-        # Python's parser lets NaN and lone surrogates in, which no server accepts.
-        return json.loads(to_json(json.loads(raw)))
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
+        return pydantic_core.to_json(value, inf_nan_mode="null")
+    except pydantic_core.PydanticSerializationError:
+        # The slower writer also takes lone surrogates.
+        compact = (",", ":")
+        text = json.dumps(value, ensure_ascii=False, separators=compact, default=vars)
+        return utf8(text)
 
 
-def list_problems(error: ValidationError) -> str:
+def to_json(value: object) -> str:
+    return json_utf8(value).decode()
+
+
+def json_bytes(value: object) -> int:
+    """The size of `value` as compact JSON."""
+    return len(json_utf8(value))
+
+
+def from_json(text: str) -> Any:
+    """Read JSON that any server would take back, or raise ValueError."""
+    return pydantic_core.from_json(utf8(text), allow_inf_nan=False)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return describe(error.exceptions[0])
+    return str(error) or type(error).__name__
+
+
+def list_problems(error: pydantic_core.ValidationError) -> str:
     """Each field and what is wrong with it, without its value."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc'])) or 'the JSON'}: {problem['msg']}"
@@ -40,24 +57,49 @@ def list_problems(error: ValidationError) -> str:
     )
 
 
-def clip(text: str, characters: int) -> str:
-    """At most that many characters, the marker included."""
-    if len(text) <= characters:
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters of `text`, the marker of a cut included."""
+    if len(text) <= limit:
         return text
-    if characters <= len(CUT):
-        return text[:characters]
-    return text[: characters - len(CUT)] + CUT
+    marker = "" if limit < len(MARKER) else MARKER
+    return text[: limit - len(marker)] + marker
 
 
-def clip_bytes(text: str, size: int) -> str:
-    """At most `size` bytes, which must be more than the marker takes."""
-    encoded = utf8(text)
-    if len(encoded) <= size:
-        return text
-    return encoded[: size - len(CUT)].decode(errors="ignore") + CUT
+def clip_bytes(text: str, limit: int) -> str:
+    """At most `limit` bytes of `text`, but never too few to show the cut."""
+    characters = len(utf8(text)[:limit].decode(errors="ignore"))
+    return clip(text, max(characters, len(MARKER)))
 
 
-def largest_fitting(least: int, most: int, fits: Callable[[int], bool]) -> int:
-    """The largest size up to `most` that fits, or else `least`."""
-    larger = range(least + 1, most + 1)
-    return least + bisect_left(larger, True, key=lambda size: not fits(size))
+def clip_evenly(texts: Sequence[str], fits: Callable[[list[str]], bool]) -> list[str]:
+    """Cut the longest of `texts` to one size: the largest that fits, or the least."""
+
+    def cut(limit: int) -> list[str]:
+        return [clip_bytes(text, limit) for text in texts]
+
+    longest = max((len(utf8(text)) for text in texts), default=0)
+    return cut(largest_fitting(longest, lambda limit: fits(cut(limit))))
+
+
+def largest_fitting(most: int, fits: Callable[[int], bool]) -> int:
+    """The largest size up to `most` that `fits` accepts, or 0."""
+    if fits(most):
+        return most
+    fitting, too_large = 0, most
+    while too_large - fitting > 1:
+        middle = (fitting + too_large) // 2
+        if fits(middle):
+            fitting = middle
+        else:
+            too_large = middle
+    return fitting
+
+
+def random_id() -> str:
+    """Sixteen random hexadecimal digits."""
+    return os.urandom(8).hex()
+
+
+def timestamp(millis: int) -> str:
+    seconds, rest = divmod(millis, 1000)
+    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{rest:03}Z", time.gmtime(seconds))

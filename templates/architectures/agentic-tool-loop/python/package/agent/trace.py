@@ -1,66 +1,49 @@
-"""One event per turn, tool call, cap and sandbox decision, and never a key."""
+"""Where a run's events go, and the trace: those that are safe to log, less content."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Callable, Sequence
 
-Event = dict[str, Any]
-TraceSink = Callable[[Event], None]
+from .events import Record
 
-# Local servers take placeholders such as "x", which are also ordinary text.
-SHORTEST_SECRET = 8
+# Is given every event of a run, content and all. It must not block, or change them.
+Sink = Callable[[Record], None]
 
-_sink: TraceSink | None = None
-_secrets: set[str] = set()
+# The events of the trace, each with the fields that stay out of it.
+TRACED = {
+    "turn": (),
+    "tool_call": ("output",),
+    "cap": ("error",),
+    "sandbox": ("arguments", "reason"),
+    "citation_removed": (),
+}
 
-
-def set_trace_sink(sink: TraceSink | None) -> None:
-    """Send the events of every run in this process to `sink`."""
-    global _sink
-    _sink = sink
+_trace_sink: Sink | None = None
 
 
-def keep_secret(secret: str) -> None:
-    """Have `scrub` remove this from now on: servers echo keys in their errors."""
-    if len(secret) >= SHORTEST_SECRET:
-        _secrets.add(secret)
+def set_trace_sink(sink: Sink | None) -> None:
+    """Send the trace of every run in this process to `sink`."""
+    global _trace_sink
+    _trace_sink = sink
 
 
-def scrub(text: str) -> str:
-    for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, "[redacted]")
-    return text
+def line_of(record: Record) -> Record | None:
+    """The line of the trace for `record`, if it has one. No prompt or key is in it."""
+    content = TRACED.get(record["event"])
+    if content is None:
+        return None
+    return {name: value for name, value in record.items() if name not in content}
 
 
-def describe(error: BaseException) -> str:
-    """An exception as text that is safe to show."""
-    if isinstance(error, BaseExceptionGroup):
-        return describe(error.exceptions[0])
-    return scrub(str(error) or type(error).__name__)
+def publish(sinks: Sequence[Sink], record: Record) -> None:
+    for sink in sinks:
+        _tell(sink, record)
+    if _trace_sink and (line := line_of(record)):
+        _tell(_trace_sink, line)
 
 
-@dataclass(frozen=True)
-class Trace:
-    run_id: str
-    role: str
-    task_id: str | None = None
-    sink: TraceSink | None = None
-
-    def emit(self, name: str, **fields: object) -> None:
-        now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        event = {
-            "ts": now.replace("+00:00", "Z"),
-            "run_id": self.run_id,
-            "role": self.role,
-            "task_id": self.task_id,
-            "event": name,
-            **{k: scrub(v) if isinstance(v, str) else v for k, v in fields.items()},
-        }
-        for sink in filter(None, (_sink, self.sink)):
-            try:
-                sink(event)
-            except Exception as error:  # noqa: BLE001 - a sink is anyone's code
-                # A full disk should not cost a run that is already paid for.
-                logging.getLogger(__name__).warning("trace event lost: %s", error)
+def _tell(sink: Sink, record: Record) -> None:
+    try:
+        sink(record)
+    except Exception:
+        # A fault in a sink should not cost a run that is already paid for.
+        logging.getLogger(__name__).exception("a sink lost an event")

@@ -1,155 +1,188 @@
-"""The Chat Completions protocol, of OpenAI and of the servers that copy it."""
+"""The Chat Completions protocol, which most servers speak."""
 
-import httpx2
-import openai
+from typing import Any
 
-from ..ledger import Usage
-from ..settings import Settings
-from ..text import Json, from_json, to_json
-from .replies import CallReader, read_usage, unreadable
-from .transport import NO_KEY, Transport
-from .types import Model, ModelError, Reply, Request, Stop, UserMessage
+from .. import prompts
+from ..messages import Call, Message, Reply, Stop
+from ..text import Json
+from .dialect import CAP_FIELDS, Dialect
+from .protocol import (
+    Protocol,
+    append,
+    at,
+    fields_of,
+    items_of,
+    list_in,
+    openai_usage,
+    parse_arguments,
+    restore_arguments,
+    str_of,
+)
+from .types import Request, Response
 
-# Any other reason is a failure, such as content_filter.
-STOPS: dict[str, Stop] = {"stop": "done", "tool_calls": "done", "length": "cut-off"}
+# The fields of a message that a stream sends in pieces.
+TEXT_FIELDS = ("content", "refusal", "reasoning", "reasoning_content")
 
-
-def connect(
-    name: str, key: str | None, settings: Settings, http: httpx2.AsyncClient
-) -> Model:
-    client = openai.AsyncOpenAI(
-        api_key=key or NO_KEY,
-        base_url=settings.base_url or "https://api.openai.com/v1",
-        max_retries=0,
-        http_client=http,
-    )
-
-    async def post(content: bytes) -> httpx2.Response:
-        return await client.post(
-            "/chat/completions",
-            content=content,
-            cast_to=httpx2.Response,
-            options={"headers": {} if key else {"Authorization": openai.omit}},
-        )
-
-    seconds = settings.request_timeout_seconds
-    return ChatCompletions(name, Transport(post, openai.APIError, seconds))
+STOPS: dict[str, Stop] = {
+    "stop": "complete",
+    "tool_calls": "complete",
+    "length": "cut_off",
+    "model_length": "window_full",
+}
 
 
-class ChatCompletions(Model):
-    def __init__(self, name: str, transport: Transport) -> None:
-        self._name = name
-        self._transport = transport
-        self._cap_field = "max_completion_tokens"
-        self._extra_fields: Json = {}
+class ChatCompletions(Protocol):
+    path = "/chat/completions"
 
-    def encode_user(self, message: UserMessage) -> list[Json]:
-        wire = [
-            {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
-            for result in message.results
-        ]
-        if message.text:
-            wire.append({"role": "user", "content": message.text})
-        return wire
-
-    def body(self, request: Request) -> Json:
-        system = {"role": "system", "content": request.system}
-        body = {
-            "model": self._name,
-            self._cap_field: request.allowance,
-            "messages": [system, *self.encode(*request.messages)],
-            **self._extra_fields,
+    def encode(self, request: Request, effort: str | None, dialect: Dialect) -> Json:
+        preamble = request.conversation.preamble
+        body: Json = {"model": preamble.model, "stream": True}
+        body |= {
+            it: request.allowance for it in CAP_FIELDS if it != dialect.refused_cap
         }
-        if request.tools:
-            functions = [
-                {"name": t.name, "description": t.description, "parameters": t.schema}
-                for t in request.tools
-            ]
-            body["tools"] = [{"type": "function", "function": f} for f in functions]
+        if not dialect.refuses_stream_options:
+            body["stream_options"] = {"include_usage": True}
+        if effort:
+            body["reasoning_effort"] = effort
+        if preamble.tools:
+            body["tools"] = list(map(_encode_tool, preamble.tools))
+        encoded: list[Json] = [{"role": "system", "content": preamble.system}]
+        for message in request.conversation.messages:
+            for part in _encode_message(message):
+                roles = encoded[-1]["role"], part["role"]
+                if dialect.refuses_user_after_tool and roles == ("tool", "user"):
+                    encoded.append(
+                        {"role": "assistant", "content": prompts.ACKNOWLEDGEMENT}
+                    )
+                encoded.append(part)
+        body["messages"] = encoded
         return body
 
-    async def complete(self, request: Request) -> Reply:
-        body = self.body(request)
-        try:
-            response = await self._transport.send(body)
-        except ModelError as error:
-            error.request_was_adapted = self._adapt(body, error)
-            raise
-        match response:
-            case {"choices": [{"message": dict(message)} as choice, *_]}:
-                reason = str(choice.get("finish_reason"))
-                return _reply(request, message, reason, _usage(response.get("usage")))
-        raise unreadable()
+    def gather(self, body: Json, event: Json) -> str | None:
+        if event.get("usage") is not None:
+            body["usage"] = event["usage"]
+        piece = at(event, "choices", 0)
+        if piece is None:
+            return ""
+        [choice] = body.setdefault("choices", [{"message": {}}])
+        if reason := str_of(at(piece, "finish_reason")):
+            choice["finish_reason"] = reason
+        delta = fields_of(at(piece, "delta"))
+        _extend_message(choice["message"], delta)
+        return _text_of(delta.get("content"))
 
-    def _adapt(self, sent: Json, error: ModelError) -> bool:
-        """Learn from a refusal that names a field. Servers differ on these two."""
-        cap, effort = "max_completion_tokens", "reasoning_effort"
-        if error.status in (400, 422) and cap in sent and cap in str(error):
-            self._cap_field = "max_tokens"
-            return True
-        if error.status == 400 and effort not in sent and effort in str(error):
-            self._extra_fields[effort] = "none"
-            return True
-        return False
+    def is_whole(self, body: Json) -> bool:
+        return at(body, "choices", 0, "finish_reason") is not None
 
+    def decode(self, body: Json, allowance: int) -> Response | None:
+        message = at(body, "choices", 0, "message")
+        sent = items_of(at(message, "tool_calls"))
+        objects = [message, *(at(call, "function") for call in sent)]
+        if not all(isinstance(it, dict) for it in objects):
+            return None
+        calls = tuple(map(_decode_call, sent))
+        usage = openai_usage(body.get("usage"), "prompt_tokens", "completion_tokens")
 
-def _reply(request: Request, message: Json, reason: str, usage: Usage | None) -> Reply:
-    raw_calls = message.get("tool_calls") or []
-    if not isinstance(raw_calls, list):
-        raise unreadable()
-    text = _text(message.get("content"))
-    stop = STOPS.get(reason, "failed")
-    if refusal := _text(message.get("refusal")):
-        text, stop, reason = text or refusal, "failed", "refusal"
-    # Some servers label a call that they cut off like one that is whole.
-    spent_all = usage is not None and usage.output_tokens >= request.allowance
-    if stop == "done" and raw_calls and spent_all:
-        stop = "cut-off"
-
-    reader = CallReader(request, cut_off=stop == "cut-off")
-    wire = message | {"role": "assistant"}
-    if raw_calls:
-        wire["tool_calls"] = [_read_call(raw, reader) for raw in raw_calls]
-    else:
-        wire.pop("tool_calls", None)  # an empty list is refused
-    return Reply(
-        text=text,
-        calls=reader.calls,
-        stop=stop,
-        stop_reason=reason,
-        usage=usage,
-        wire=wire,
-    )
+        reason = str_of(at(body, "choices", 0, "finish_reason"))
+        if refusal := str_of(message.get("refusal")):
+            reason = f"refusal: {refusal}"
+        elif reason in ("", "eos", "eos_token"):
+            reason = "stop"
+        stop = STOPS.get(reason, "unusable")
+        # Some servers label a truncated call as a finished one.
+        if stop == "complete" and calls and usage and usage.output_tokens >= allowance:
+            stop = "cut_off"
+        text = _text_of(message.get("content"))
+        return Response(Reply(text, calls, stop, reason, message), usage)
 
 
-def _read_call(raw: object, reader: CallReader) -> Json:
-    """Hand a call to `reader`, and return it as it goes back to the server."""
-    if not isinstance(raw, dict) or not isinstance(raw.get("function"), dict):
-        raise unreadable()
-    function = raw["function"]
-    written = function.get("arguments")
-    try:
-        parsed = from_json(written or "{}") if isinstance(written, str) else written
-    except ValueError:
-        parsed = None
-    call = reader.read(raw.get("id"), function.get("name"), parsed)
-    if call.problem or not (written and isinstance(written, str)):
-        written = to_json(call.arguments).decode()
-    function = function | {"name": call.name, "arguments": written}
-    return raw | {"id": call.id, "type": "function", "function": function}
+def _encode_tool(tool: Json) -> Json:
+    function = {
+        "name": tool["name"],
+        "description": tool["description"],
+        "parameters": tool["input_schema"],
+    }
+    return {"type": "function", "function": function}
 
 
-def _text(content: object) -> str:
-    match content:
-        case str(text) | {"type": "text", "text": str(text)}:
-            return text
-        case list(parts):
-            return "".join(map(_text, parts))
-    return ""
+def _encode_message(message: Message) -> list[Json]:
+    if isinstance(message, Reply):
+        return [_encode_reply(message)]
+    encoded = [
+        {"role": "tool", "tool_call_id": result.wire_id, "content": result.labelled()}
+        for result in message.results
+    ]
+    if message.texts:
+        encoded.append({"role": "user", "content": "\n\n".join(message.texts)})
+    return encoded
 
 
-def _usage(usage: object) -> Usage | None:
-    if not isinstance(usage, dict):
-        return None
-    # Cached and reasoning tokens are already part of these two.
-    return read_usage([usage.get("prompt_tokens")], usage.get("completion_tokens"))
+def _encode_reply(reply: Reply) -> Json:
+    raw = reply.raw if isinstance(reply.raw, dict) else {"content": reply.text}
+    message = {**raw, "role": "assistant"}
+    # An empty list is refused on the way back.
+    sent = message.pop("tool_calls", None)
+    if reply.calls:
+        calls = enumerate(reply.calls)
+        message["tool_calls"] = [
+            _encode_call(it, at(sent, index)) for index, it in calls
+        ]
+    return message
+
+
+def _encode_call(call: Call, sent: object) -> Json:
+    function = fields_of(at(sent, "function"))
+    arguments = restore_arguments(function.get("arguments"), call.arguments)
+    encoded = {**fields_of(sent), "id": call.wire_id, "type": "function"}
+    encoded["function"] = {**function, "name": call.name, "arguments": arguments}
+    encoded.pop("index", None)
+    return encoded
+
+
+def _extend_message(message: Json, delta: Json) -> None:
+    """Fields that we do not know are kept too, as they may sign the thinking."""
+    for name, value in delta.items():
+        if value is None:
+            continue
+        if name in TEXT_FIELDS:
+            append(message, name, _text_of(value))
+        elif not isinstance(value, list):
+            message[name] = value
+        elif name == "tool_calls":
+            for piece in value:
+                _extend_calls(list_in(message, name), fields_of(piece))
+        else:
+            list_in(message, name).extend(value)
+
+
+def _extend_calls(calls: list[Any], piece: Json) -> None:
+    # Some servers give every call the same index, or none, so a new id begins one too.
+    index, wire_id = piece.get("index"), str_of(piece.get("id"))
+    same = (it for it in reversed(calls) if it.get("index") == index)
+    call = next((it for it in same if not wire_id or it.get("id") == wire_id), None)
+    if call is None:
+        call = {"function": {"arguments": ""}}
+        calls.append(call)
+    for name, value in piece.items():
+        if name != "function" and value not in (None, ""):
+            call[name] = value
+    function, told = call["function"], fields_of(piece.get("function"))
+    if told.get("name") not in (None, ""):
+        function["name"] = told["name"]
+    if isinstance(arguments := told.get("arguments"), str):
+        append(function, "arguments", arguments)
+    elif arguments is not None:
+        function["arguments"] = arguments
+
+
+def _text_of(content: object) -> str:
+    """Content is a text, or a list of parts."""
+    if isinstance(content, list):
+        return "".join(str_of(at(part, "text")) for part in content)
+    return str_of(content)
+
+
+def _decode_call(call: Json) -> Call:
+    function = call["function"]
+    arguments = parse_arguments(function.get("arguments"))
+    return Call.new(str_of(call.get("id")), str_of(function.get("name")), arguments)

@@ -1,92 +1,69 @@
-"""What the loop knows of a model, whichever protocol it speaks."""
+"""What a model is, to the loop."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Protocol, Self
 
-from ..ledger import Usage
-from ..text import Json
-from ..tools.spec import Tool, ToolCall, ToolResult
+from ..budget.usage import Usage
+from ..messages import CallResult, Conversation, Reply, results_in, texts_in
 
-Stop = Literal["done", "paused", "cut-off", "failed"]
+OnText = Callable[[str], None]
+
+# A number is the seconds that the server asked us to wait.
+Retry = (
+    float
+    | Literal[
+        "never",
+        "backoff",
+        "reworded",  # The server refused a field, which the next request does without.
+        "shortened",  # The request is longer than the model's window.
+    ]
+)
 
 
-@dataclass(frozen=True)
-class UserMessage:
-    """Results, then text. With neither, the history is sent again as it is."""
-
-    text: str = ""
-    results: Sequence[ToolResult] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reply:
-    text: str = ""
-    calls: Sequence[ToolCall] = ()
-    stop: Stop = "done"
-    # The provider's own word for `stop`.
-    stop_reason: str = "done"
-    # None when the server gave no figures that can be believed.
-    usage: Usage | None = None
-    # The message as it goes back to the provider.
-    wire: Json = field(default_factory=dict)
+class Request(NamedTuple):
+    role: str
+    task_id: str | None
+    # The run's goal, for stand-ins. A server is sent only the conversation.
+    goal: str
+    conversation: Conversation
+    # The most tokens that the reply may have.
+    allowance: int
 
     @property
-    def is_empty(self) -> bool:
-        return not self.calls and not self.text.strip()
+    def texts(self) -> list[str]:
+        """All that the model was told in words, without the system prompt."""
+        return texts_in(*self.conversation.messages)
+
+    @property
+    def results(self) -> list[CallResult]:
+        return results_in(*self.conversation.messages)
+
+    def offers(self, tool: str) -> bool:
+        return any(it["name"] == tool for it in self.conversation.preamble.tools)
 
 
-Message = UserMessage | Reply
-
-
-@dataclass(frozen=True)
-class Request:
-    system: str
-    tools: Sequence[Tool]
-    messages: Sequence[Message]
-    # The most output tokens that the reply may have.
-    allowance: int
+class Response(NamedTuple):
+    reply: Reply
+    # None if the server gave no figures that can be trusted.
+    usage: Usage | None
 
 
 class ModelError(Exception):
-    """A failed attempt. Unless it `was_free`, its cost is unknown."""
+    """A failed attempt. Unless it says what was `billed`, its cost is unknown."""
 
-    def __init__(
-        self,
-        message: str,
-        *,
-        status: int | None = None,
-        was_free: bool = False,
-        retryable: bool = False,
-        retry_after: float | None = None,
-    ) -> None:
+    def __init__(self, message: str, retry: Retry, billed: Usage | None = None) -> None:
         super().__init__(message)
-        self.status = status
-        self.was_free = was_free
-        self.retryable = retryable
-        self.retry_after = retry_after
-        # Set by a model that has learned from this error to ask differently.
-        self.request_was_adapted = False
+        self.message = message
+        self.retry = retry
+        self.billed = billed
+
+    @classmethod
+    def free(cls, message: str, retry: Retry) -> Self:
+        """The request was refused, or never arrived."""
+        return cls(message, retry, Usage())
 
 
-class Model(ABC):
-    @abstractmethod
-    def encode_user(self, message: UserMessage) -> list[Json]: ...
-
-    @abstractmethod
-    def body(self, request: Request) -> Json:
-        """The request as it is sent. Its size is what the ledger reserves by."""
-
-    @abstractmethod
-    async def complete(self, request: Request) -> Reply:
+class Model(Protocol):
+    async def send(self, request: Request, on_text: OnText) -> Response:
         """Make exactly one attempt, as the ledger must see each. Raises ModelError."""
-
-    def encode(self, *messages: Message) -> list[Json]:
-        wire = []
-        for message in messages:
-            if isinstance(message, Reply):
-                wire.append(message.wire)
-            elif message.text or message.results:
-                wire += self.encode_user(message)
-        return wire
+        ...

@@ -1,16 +1,21 @@
 from datetime import UTC, datetime
 
+from .. import prompts
 from .spec import ToolArguments, ToolContext, ToolSpec
 
 
-async def current_time(arguments: ToolArguments, context: ToolContext) -> str:
+class Arguments(ToolArguments):
+    pass
+
+
+async def handle(arguments: Arguments, context: ToolContext) -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 TOOL = ToolSpec(
     name="current_time",
-    description="The current date and time in UTC.",
+    description=prompts.CURRENT_TIME_TOOL,
     effect="read",
-    arguments=ToolArguments,
-    handler=current_time,
+    arguments=Arguments,
+    handler=handle,
 )

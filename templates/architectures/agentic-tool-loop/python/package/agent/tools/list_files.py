@@ -1,32 +1,26 @@
 from pydantic import Field
 
+from .. import prompts
 from .spec import ToolArguments, ToolContext, ToolOutput, ToolSpec
-
-MORE = "[cut: list a subfolder to see more]"
 
 
 class Arguments(ToolArguments):
-    path: str = Field(".", description="A folder in the workspace")
+    path: str | None = Field(default=None, description="Only under this folder.")
 
 
-def list_files(arguments: Arguments, context: ToolContext) -> ToolOutput:
+def handle(arguments: Arguments, context: ToolContext) -> ToolOutput:
     workspace = context.workspace
-    names: list[str] = []
-    room = context.char_limit - len(MORE)
-    for path in workspace.files(workspace.locate(arguments.path)):
-        name = workspace.name(path)
-        room -= len(name) + 1
-        if room < 0:
-            return ToolOutput("\n".join([*names, MORE]), names)
-        names.append(name)
-    return ToolOutput("\n".join(names) or "No files.", names)
+    names = map(
+        workspace.name, workspace.files(workspace.locate(arguments.path or "."))
+    )
+    return ToolOutput.listing(((name, name) for name in names), context.char_limit)
 
 
 TOOL = ToolSpec(
     name="list_files",
-    description="List the files in the workspace, or below one of its folders.",
+    description=prompts.LIST_FILES_TOOL,
     effect="read",
     arguments=Arguments,
-    handler=list_files,
+    handler=handle,
     cacheable=True,
 )

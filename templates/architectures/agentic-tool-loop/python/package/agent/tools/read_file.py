@@ -1,44 +1,57 @@
-from typing import TextIO
-
 from pydantic import Field
 
-from ..workspace import BLOCK
+from .. import prompts
+from ..text_file import read_blocks
 from .spec import ToolArguments, ToolContext, ToolError, ToolOutput, ToolSpec
 
-MORE = "\n[cut: go on with start_line {}]"
+# Room for the line that says where to read on.
+NOTE_CHARS = 80
 
 
 class Arguments(ToolArguments):
     path: str
-    start_line: int = Field(1, ge=1)
+    start_line: int | None = Field(default=None, ge=1)
+    start_column: int | None = Field(default=None, ge=1)
 
 
-def read_file(arguments: Arguments, context: ToolContext) -> ToolOutput:
-    workspace, start = context.workspace, arguments.start_line
-    path = workspace.locate(arguments.path)
-    with workspace.open_text(path) as file:
-        _skip_lines(file, start - 1)
-        text = file.read(context.char_limit + 1)
-    if not text and start > 1:
-        raise ToolError(f"{arguments.path} has fewer than {start} lines")
-    if len(text) > context.char_limit:
-        marker_size = len(MORE.format(start + context.char_limit))
-        text = text[: max(0, context.char_limit - marker_size)]
-        text = text.rpartition("\n")[0] or text
-        text += MORE.format(start + text.count("\n") + 1)
-    return ToolOutput(text, [workspace.name(path)])
+def handle(arguments: Arguments, context: ToolContext) -> ToolOutput:
+    path = context.workspace.locate(arguments.path)
+    start, skipped = arguments.start_line or 1, (arguments.start_column or 1) - 1
+
+    read = bytearray()
+    for first, block in read_blocks(path):
+        unwanted = max(0, start - first)
+        if unwanted <= block.count(b"\n"):
+            read += block.split(b"\n", unwanted)[-1]
+        # A character takes up to four bytes.
+        if len(read) // 4 > context.char_limit + skipped or context.abandoned.is_set():
+            break
+    if start > 1 and not read:
+        raise ToolError(f"there is no line {start}")
+
+    text = context.secrets.hide(read.decode(errors="replace"))
+    skipped = len(text[:skipped].partition("\n")[0])
+    page = _page(text[skipped:], start, skipped, context.char_limit)
+    return ToolOutput(page, sources=[context.workspace.name(path), arguments.path])
 
 
-def _skip_lines(file: TextIO, count: int) -> None:
-    while count and (piece := file.readline(BLOCK)):
-        count -= piece.endswith("\n")
+def _page(text: str, start: int, skipped: int, limit: int) -> str:
+    """All of `text` if it fits, else its beginning and the place at which to go on."""
+    if len(text) <= limit or limit <= NOTE_CHARS:
+        return text
+    shown = text[: limit - NOTE_CHARS]
+    if lines := shown.count("\n"):
+        place = str(start + lines)
+    else:
+        place = f"{start} and start_column {skipped + len(shown) + 1}"
+    return f"{shown}\n[cut: go on with start_line {place}]"
 
 
 TOOL = ToolSpec(
     name="read_file",
-    description="Read a text file in the workspace.",
+    description=prompts.READ_FILE_TOOL,
     effect="read",
     arguments=Arguments,
-    handler=read_file,
+    handler=handle,
     cacheable=True,
 )

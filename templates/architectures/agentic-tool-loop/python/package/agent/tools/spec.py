@@ -1,18 +1,31 @@
 """What a tool is, and what goes into and comes out of one."""
 
 import threading
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    contextmanager,
+)
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, cached_property
 from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from ..text import Json, to_json
+from ..secrets import Secrets
+from ..settings import Settings
+from ..text import Json, json_utf8, list_problems
 from ..workspace import Workspace
 
 Arguments = TypeVar("Arguments")
 Parsed_co = TypeVar("Parsed_co", covariant=True)
+Model = TypeVar("Model", bound=BaseModel)
+Service = TypeVar("Service")
+
+Opener = Callable[[], AbstractContextManager[Any] | AbstractAsyncContextManager[Any]]
 
 
 class ToolError(Exception):
@@ -24,19 +37,53 @@ class Schema(Protocol[Parsed_co]):
 
     def json_schema(self) -> Json: ...
 
-    def parse(self, arguments: Json) -> Parsed_co: ...
+    def parse(self, arguments: Json) -> Parsed_co:
+        """Raises ToolError for arguments that do not fit."""
+        ...
 
 
-class ToolArguments(BaseModel, extra="forbid", strict=True):
+class ToolArguments(BaseModel, extra="forbid", strict=True, defer_build=True):
     @classmethod
     def json_schema(cls) -> Json:
-        schema = cls.model_json_schema()
-        return _lean(schema, schema.get("$defs", {}))
+        return schema_of(cls)
 
     @classmethod
     def parse(cls, arguments: Json) -> Self:
-        # As JSON, where strict mode still takes a string for a date or an enum.
-        return cls.model_validate_json(to_json(arguments))
+        return parse_arguments(cls, arguments)
+
+
+class Services:
+    """Objects for tools and the policy, which ask for them by type."""
+
+    def __init__(self) -> None:
+        self._objects: list[object] = []
+        self._openers: list[Opener] = []
+
+    def add(self, service: object) -> None:
+        """It wins over those of its type that were added earlier, or are opened."""
+        self._objects.insert(0, service)
+
+    def open(self, opener: Opener) -> None:
+        """Add what a context manager yields, plain or async, while the agent is open."""
+        self._openers.append(opener)
+
+    def get(self, kind: type[Service]) -> Service:
+        for service in self._objects:
+            if isinstance(service, kind):
+                return service
+        raise ToolError(f"setup has no service of the type {kind.__name__}")
+
+    async def opened_on(self, stack: AsyncExitStack) -> "Services":
+        """These services with every one open, until `stack` is closed."""
+        opened = Services()
+        opened._objects += self._objects
+        for opener in self._openers:
+            manager = opener()
+            if isinstance(manager, AbstractAsyncContextManager):
+                opened._objects.append(await stack.enter_async_context(manager))
+            else:
+                opened._objects.append(stack.enter_context(manager))
+        return opened
 
 
 @dataclass(frozen=True)
@@ -46,6 +93,38 @@ class ToolContext:
     char_limit: int
     # Set once nobody waits for the call. A thread cannot be stopped from outside.
     abandoned: threading.Event = field(default_factory=threading.Event)
+    _: KW_ONLY
+    run_id: str = ""
+    # In a team, the brief that is being worked on.
+    task_id: str | None = None
+    account: str | None = None
+    # Unique among all runs and the same after a resume, so it can be an idempotency key.
+    call_id: str = ""
+    settings: Settings = field(default_factory=Settings)
+    services: Services = field(default_factory=Services)
+    secrets: Secrets = field(default_factory=Secrets)
+
+    def service(self, kind: type[Service]) -> Service:
+        """The object of this type that `setup` put among the services."""
+        return self.services.get(kind)
+
+
+_current_call: ContextVar[ToolContext] = ContextVar("current_call")
+
+
+def call_context() -> ToolContext:
+    """The context of the call that the policy is deciding on, or that is running."""
+    return _current_call.get()
+
+
+@contextmanager
+def within_call(context: ToolContext) -> Iterator[None]:
+    """Have `call_context` give `context`. A test of a policy can use this too."""
+    token = _current_call.set(context)
+    try:
+        yield
+    finally:
+        _current_call.reset(token)
 
 
 @dataclass(frozen=True)
@@ -53,6 +132,23 @@ class ToolOutput:
     text: str
     # What a report may cite. With None, it may cite any whole word of the text.
     sources: Sequence[str] | None = None
+
+    @classmethod
+    def listing(cls, lines: Iterable[tuple[str, str]], limit: int) -> Self:
+        """As many `(source, line)` pairs as fit in `limit`. The rest are never made."""
+        more = "[cut: there is more]"
+        shown: list[str] = []
+        sources: list[str] = []
+        size = len(more)
+        for source, line in lines:
+            size += len(line) + 1
+            if size > limit and shown:
+                shown.append(more)
+                break
+            shown.append(line)
+            if source and sources[-1:] != [source]:
+                sources.append(source)
+        return cls("\n".join(shown or ["Nothing found."]), sources)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,25 +173,31 @@ class ToolSpec(Generic[Arguments]):
 Tool = ToolSpec[Any]
 
 
-@dataclass(frozen=True)
-class ToolCall:
-    id: str
-    name: str
-    arguments: Json
-    # Why the call must not run: it was cut off, or its arguments are broken.
-    problem: str | None = None
+def parse_arguments(model: type[Model], arguments: object) -> Model:
+    try:
+        # As JSON, where strict mode still takes a string for a date or an enum.
+        return model.model_validate_json(json_utf8(arguments), strict=True)
+    except ValidationError as error:
+        raise ToolError(f"invalid arguments: {list_problems(error)}") from None
 
 
-@dataclass(frozen=True)
-class ToolResult:
-    call_id: str
-    text: str
-    is_error: bool = False
-    sources: Sequence[str] | None = None
+@cache
+def schema_of(model: type[BaseModel]) -> Json:
+    """What a model is shown of a type. It reads the descriptions of the fields."""
+    schema = model.model_json_schema()
+    lean = _lean(schema, schema.get("$defs", {}))
+    lean.pop("description", None)
+    # Some servers refuse an object schema that lacks this.
+    lean.setdefault("properties", {})
+    return lean
 
 
 def _lean(schema: Json, definitions: Json) -> Json:
-    """Inline references and drop titles: a schema is paid for on every turn."""
+    """Inline references, and drop what tells nothing: a schema is paid on every turn."""
+    match schema:
+        # A field that may be left out need not also be offered as null.
+        case {"anyOf": [given, {"type": "null"}], "default": None, **rest}:
+            schema = {**given, **rest}
     if reference := schema.get("$ref"):
         name = reference.rpartition("/")[2]
         if name not in definitions:
@@ -105,7 +207,10 @@ def _lean(schema: Json, definitions: Json) -> Json:
     lean: Json = {}
     for key, value in schema.items():
         match key, value:
-            case "title" | "$ref" | "$defs" | "discriminator", _:
+            case ("title" | "$ref" | "$defs" | "discriminator", _) | (
+                "default",
+                None | [],
+            ):
                 pass
             case "properties" | "patternProperties", _:
                 lean[key] = {n: _lean(part, definitions) for n, part in value.items()}

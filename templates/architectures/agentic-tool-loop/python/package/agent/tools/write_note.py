@@ -1,35 +1,40 @@
+import re
+
 from pydantic import Field
 
+from .. import prompts
+from ..text import utf8
 from .spec import ToolArguments, ToolContext, ToolError, ToolOutput, ToolSpec
 
 
 class Arguments(ToolArguments):
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)
+    name: str = Field(description="A file name, such as findings.md.")
     text: str
 
 
-def write_note(arguments: Arguments, context: ToolContext) -> ToolOutput:
-    folder = context.workspace.root / "notes"
+def handle(arguments: Arguments, context: ToolContext) -> ToolOutput:
+    if not re.fullmatch(r"[^\W_][-\w. ]*", arguments.name):
+        raise ToolError(
+            "the name must start with a letter or digit, "
+            "and hold only those, spaces and - _ ."
+        )
+    folder, note = context.workspace.root / "notes", f"notes/{arguments.name}"
     if folder.is_symlink():
-        raise ToolError("notes is a link, and links are not followed")
-    folder.mkdir(exist_ok=True)
-    path = folder / arguments.name
-    if not path.suffix:
-        path = path.with_name(f"{path.name}.md")
-    name = context.workspace.name(path)
+        raise ToolError("notes/ is a symbolic link")
     try:
-        # Exclusive creation fails on a link too, even on one that leads nowhere.
-        with path.open("x", encoding="utf-8", newline="") as file:
-            file.write(arguments.text)
-    except FileExistsError:
-        raise ToolError(f"{name} already exists") from None
-    return ToolOutput(f"Created {name}", [name])
+        folder.mkdir(exist_ok=True)
+        # Fails on anything that is already there, a link included.
+        with (folder / arguments.name).open("xb") as file:
+            file.write(utf8(arguments.text))
+    except OSError as error:
+        raise ToolError(f"cannot create {note}: {error.strerror}") from error
+    return ToolOutput(f"Saved {note}", sources=[note])
 
 
 TOOL = ToolSpec(
     name="write_note",
-    description="Create a new file in the folder notes.",
+    description=prompts.WRITE_NOTE_TOOL,
     effect="write",
     arguments=Arguments,
-    handler=write_note,
+    handler=handle,
 )

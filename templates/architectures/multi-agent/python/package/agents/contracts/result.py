@@ -1,20 +1,38 @@
-from typing import Literal
+"""From a worker to the lead.
 
-from pydantic import BaseModel
+A worker's conversation never crosses: that is what keeps the lead's context small.
+"""
 
-from ...agent.ledger import Usage
+from pydantic import Field
 
-WorkerStatus = Literal["ok", "budget-exceeded", "failed"]
+from ...agent.budget.usage import Usage
+from ...agent.outcome import Data, Status
+from ...agent.tools.spec import ToolArguments
+
+# The tool by which a worker ends, with a `Report`.
+SUBMIT_REPORT = "submit_report"
 
 
-class WorkerResult(BaseModel, frozen=True):
-    """All that the lead gets back from a worker. Its conversation stays behind."""
+class Report(ToolArguments):
+    summary: str
+    citations: list[str] = Field(
+        default_factory=list,
+        description="Paths or other sources, as your tools gave them.",
+    )
 
+
+class WorkerResult(Data):
     task_id: str
     worker_id: str
-    status: WorkerStatus
-    summary: str = ""
-    citations: list[str] = []
-    usage: Usage = Usage()
-    steps: int = 0
-    error: str | None = None
+    status: Status
+    summary: str
+    citations: list[str]
+    usage: Usage
+    cost_usd: float | None = None
+    steps: int
+    error: str | None
+
+    @property
+    def has_report(self) -> bool:
+        """Others can build on it, even if a cap cut it short."""
+        return self.status in ("ok", "partial")

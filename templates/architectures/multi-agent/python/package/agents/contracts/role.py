@@ -1,15 +1,9 @@
-from collections.abc import Sequence
+"""What a kind of worker is."""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...agent.tools.spec import Tool
-
-PLANNER = "lead-planner"
-SYNTHESIZER = "lead-synthesizer"
-
-
-def worker_role(name: str) -> str:
-    """What a worker is called in the trace and in its model and key settings."""
-    return f"{name}-worker"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,5 +15,14 @@ class Worker:
     # None allows every tool that only reads. Tools that write must be listed.
     tools: Sequence[str] | None = None
 
+    @property
+    def model_role(self) -> str:
+        """Names the worker's model and key settings, and its lines in the trace."""
+        return f"{self.name}-worker"
+
     def allows(self, tool: Tool) -> bool:
         return tool.effect == "read" if self.tools is None else tool.name in self.tools
+
+    def unknown_tool(self, exists: Callable[[str], bool]) -> str | None:
+        """The first tool in its list that does not exist."""
+        return next((name for name in self.tools or () if not exists(name)), None)

@@ -1,20 +1,5 @@
-"""Plans a run, hands out its briefs and writes the answer."""
+"""The lead: it plans, divides the budget, fans out and writes the answer."""
 
-from .budget import PlanRefusedError
-from .lead import WORKER_NAMES, Lead, LocalLead, RunOutcome, run_lead
-from .planning import Plan
-from .synthesis import Findings, Synthesis
-from .team import Team
+from .team import WORKER_NAMES, RunOutcome, Team, connect_team, run_lead
 
-__all__ = [
-    "WORKER_NAMES",
-    "Findings",
-    "Lead",
-    "LocalLead",
-    "Plan",
-    "PlanRefusedError",
-    "RunOutcome",
-    "Synthesis",
-    "Team",
-    "run_lead",
-]
+__all__ = ["WORKER_NAMES", "RunOutcome", "Team", "connect_team", "run_lead"]

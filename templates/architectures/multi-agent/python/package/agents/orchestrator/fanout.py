@@ -1,69 +1,89 @@
-"""The second step: each brief goes to a worker with a context of its own."""
+"""Each brief goes to a worker with its own context and share, once its needs are met."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 
-from ...agent.job import Job
-from ...agent.ledger import Ledger
+from ...agent import JobResult
+from ...agent.budget.usage import Budget
+from ...agent.outcome import is_interruption
+from ...agent.text import clip_evenly
 from ..contracts.result import WorkerResult
-from ..contracts.role import worker_role
-from ..contracts.task import WorkerTask
-from .condense import SUBMIT_REPORT, condense
-from .prompts import LAST_WORKER_TURN
-from .team import Team
+from ..contracts.task import DroppedBrief, WorkerTask
+from .condense import condense, result_of
+from .crew import Crew
+from .findings import Findings, section
+from .jobs import worker_job
+from .planning import Plan
+
+# None if the task waits: what it needs was broken off, and may yet report.
+Fate = WorkerResult | DroppedBrief | None
 
 
-async def fan_out(
-    tasks: Sequence[WorkerTask],
-    work: Callable[[WorkerTask, Ledger], Awaitable[WorkerResult]],
-    ledger: Ledger,
-    *,
-    share: int,
-    concurrency: int,
-) -> list[WorkerResult]:
-    """The results in plan order. No worker can spend another's share."""
-    slots = asyncio.Semaphore(concurrency)
-
-    async def in_turn(task: WorkerTask) -> WorkerResult:
-        async with slots:
-            # Less than the share is available only in a run that was halted.
-            with ledger.share(min(share, ledger.available)) as own:
-                return await work(task, own)
-
+async def fan_out(crew: Crew, plan: Plan, findings: Findings) -> None:
+    """Add to `findings` what became of each task, in their order."""
+    slots = asyncio.Semaphore(crew.limits.worker_concurrency)
+    share = Budget.from_json(plan.share) if plan.share else None
+    fates: list[tuple[WorkerTask, asyncio.Task[Fate]]] = []
     async with asyncio.TaskGroup() as group:
-        running = [group.create_task(in_turn(task)) for task in tasks]
-    return [each.result() for each in running]
+        for task in plan.tasks:
+            needed = [(it, fate) for it, fate in fates if it.task_id in task.needs]
+            ready = _when_ready(crew, task, needed, share, slots)
+            fates.append((task, group.create_task(ready)))
+
+    findings.admitted += len(plan.tasks)
+    for task, fate in fates:
+        match fate.result():
+            case WorkerResult() as result:
+                findings.reports.append((task, result))
+            case DroppedBrief() as dropped:
+                findings.dropped.append(dropped)
 
 
-async def run_brief(team: Team, task: WorkerTask, ledger: Ledger) -> WorkerResult:
-    job = _job(team, task)
-    result = await team.ask(job, ledger)
-    trace = team.run.trace(job.role, task.task_id)
-    return condense(task, result, ledger.usage, team.config, trace)
+async def _when_ready(
+    crew: Crew,
+    task: WorkerTask,
+    needed: Sequence[tuple[WorkerTask, Awaitable[Fate]]],
+    share: Budget | None,
+    slots: asyncio.Semaphore,
+) -> Fate:
+    reports = []
+    for other, fate in needed:
+        match await fate:
+            case WorkerResult(has_report=True) as result:
+                reports.append((other, result))
+            case WorkerResult(status=status) if is_interruption(status):
+                return None
+            case None:
+                return None
+            case _:
+                why = f"it needs {other.task_id}, which has no report"
+                return DroppedBrief.of(task.brief, why)
+    # Taken only now, so that a brief which waits keeps no other from starting.
+    async with slots:
+        return await _work(crew, task, reports, share)
 
 
-def least_share(team: Team, task: WorkerTask) -> int:
-    return team.runner.pacing.least_share(team.runner.input_bound(_job(team, task)))
+async def _work(
+    crew: Crew,
+    task: WorkerTask,
+    needed: Sequence[tuple[WorkerTask, WorkerResult]],
+    share: Budget | None,
+) -> Fate:
+    worker = crew.workers.get(task.brief.worker)
+    if worker is None:
+        return DroppedBrief.of(task.brief, "its worker is no longer in the team")
+    run = crew.run.of(task.task_id, worker.model_role, task.task_id, share)
+    room = run.ledger.room_in(run.ledger.remaining())
 
+    def fits(reports: list[str]) -> bool:
+        bound = crew.runner.input_bound(worker_job(crew, task.brief, reports))
+        return crew.runner.pacing.working(room, bound, held_back=True) is not None
 
-def _job(team: Team, task: WorkerTask) -> Job:
-    worker = team.worker(task.worker)
-    brief = [f"Objective: {task.objective}", f"Report format: {task.output_format}"]
-    if task.boundaries:
-        brief += ["Boundaries:", *(f"- {boundary}" for boundary in task.boundaries)]
-    limit = f"A summary is cut after {team.config.summary_char_limit} characters."
-    return Job(
-        role=worker_role(worker.name),
-        task_id=task.task_id,
-        system=f"{worker.prompt}\n\n{limit}",
-        message="\n".join(brief),
-        max_turns=team.config.worker_max_steps,
-        tools=[
-            tool
-            for tool in team.runner.tools
-            if worker.allows(tool) and (not task.tools or tool.name in task.tools)
-        ],
-        submit=SUBMIT_REPORT,
-        last_turn_notice=LAST_WORKER_TURN,
-        holds_back_report=True,
-    )
+    async def report() -> JobResult:
+        reports = [section(other, result, result.summary) for other, result in needed]
+        job = worker_job(crew, task.brief, clip_evenly(reports, fits))
+        result = await crew.carry_out(job, run)
+        sources = [result for _, result in needed]
+        return await condense(result, sources, crew.limits.summary_char_limit, run)
+
+    return result_of(task, await run.once(report), run)

@@ -1,111 +1,92 @@
-"""The first step: from a goal to briefs."""
+"""From a goal to briefs, and from briefs to the tasks that will be run."""
 
-from pydantic import BaseModel, Field
+from collections.abc import Sequence
 
-from ...agent.job import Job, Status
-from ...agent.ledger import Ledger
-from ...agent.tools.spec import ToolArguments, ToolContext, ToolError, ToolSpec
-from ..config import LEAD_MAX_TURNS
-from ..contracts.role import PLANNER
-from ..contracts.task import DroppedBrief, WorkerTask
-from .fanout import least_share
-from .prompts import PLANNER_PROMPT
-from .synthesis import synthesis_need
-from .team import Team
-
-
-class Plan(BaseModel, frozen=True):
-    status: Status = "ok"
-    error: str | None = None
-    tasks: list[WorkerTask] = []
-    dropped: list[DroppedBrief] = []
-    # The tokens that one turn and a report cost, for the dearest of the briefs.
-    least_share: int = 0
-    # The tokens that the synthesis costs if every report is as long as it may be.
-    synthesis_need: int = 0
+from ...agent import JobResult, Stopped, events
+from ...agent.outcome import Data
+from ...agent.run import HeldRun
+from ...agent.text import Json
+from ...agent.tools.spec import ToolError
+from ..contracts.task import Brief, DroppedBrief, WorkerTask, task_id
+from .budget import Refusal, check_tools_fit, divide
+from .crew import Crew
+from .findings import Findings
+from .jobs import checked_briefs, planner_job
 
 
-class Brief(ToolArguments):
-    worker: str
-    objective: str
-    output_format: str
-    tools: list[str] = Field(default_factory=list)
-    boundaries: list[str] = Field(default_factory=list)
+class Plan(Data):
+    tasks: list[WorkerTask]
+    dropped: list[DroppedBrief]
+    # What each task may spend: a `Budget`, as the journal holds it.
+    share: Json | None = None
+    # Why the budget allowed none of the briefs, if it did not.
+    refusal: str | None = None
 
 
-class Briefs(ToolArguments):
-    tasks: list[Brief] = Field(min_length=1)
+async def first_briefs(crew: Crew, findings: Findings, run: HeldRun) -> list[Brief]:
+    # A tool source knows its tools only once it is open.
+    for name, worker in crew.workers.items():
+        if tool := worker.unknown_tool(crew.tools.has):
+            error = f"the worker {name} lists the tool {tool}, which no source offers"
+            raise Stopped.failed(error)
+    check_tools_fit(crew)
+    job = planner_job(crew, findings.goal)
+    return briefs_in(crew, await run.once(lambda: crew.carry_out(job, run)))
 
 
-async def make_plan(team: Team, goal: str, ledger: Ledger) -> Plan:
-    result = await team.ask(_job(team, goal), ledger)
-    if result.status != "ok" or result.submitted is None:
-        return Plan(
-            status="failed" if result.status in ("ok", "turn-cap") else result.status,
-            error=f"no valid plan: {result.error or 'none was submitted'}",
-        )
-    tasks, dropped = _select(team, Briefs.parse(result.submitted).tasks)
-    return Plan(
-        tasks=tasks,
-        dropped=dropped,
-        least_share=max(least_share(team, task) for task in tasks),
-        synthesis_need=synthesis_need(team, goal, tasks, dropped),
-    )
+def briefs_in(crew: Crew, result: JobResult) -> list[Brief]:
+    """Check a plan again, as a runner of the owner's may not have."""
+    if result.stopped:
+        raise result.stopped
+    try:
+        return checked_briefs(crew, result.submitted or {})
+    except ToolError as error:
+        raise Stopped.failed(str(error)) from None
 
 
-def _job(team: Team, goal: str) -> Job:
-    names = [worker.name for worker in team.workers]
-
-    async def check(plan: Briefs, context: ToolContext) -> str:
-        for brief in plan.tasks:
-            if brief.worker not in names:
-                raise ToolError(f"unknown worker {brief.worker}; choose from {names}")
-            if not brief.objective.strip():
-                raise ToolError("an objective is blank")
-        return "The plan is accepted."
-
-    roster = "\n".join(
-        f"- {worker.name}: {worker.purpose} Tools: "
-        + ", ".join(tool.name for tool in team.runner.tools if worker.allows(tool))
-        for worker in team.workers
-    )
-    cap = f"Write at most {team.config.fan_out_cap} briefs."
-    return Job(
-        role=PLANNER,
-        system=f"{PLANNER_PROMPT}\n\n{cap} The workers are:\n{roster}",
-        message=goal,
-        max_turns=LEAD_MAX_TURNS,
-        submit=ToolSpec(
-            name="submit_plan",
-            description="Hand the briefs to the workers.",
-            effect="read",
-            arguments=Briefs,
-            handler=check,
-        ),
-        demand_submit="Plain text is not a plan. Call submit_plan.",
-    )
+async def admit(
+    crew: Crew, briefs: Sequence[Brief], findings: Findings, author: HeldRun
+) -> Plan:
+    """Decide which briefs are run and on what share, once: a resumed run keeps to it."""
+    journal = author.journal
+    if stored := journal.state.plans.get(journal.job):
+        return Plan.model_validate(stored)
+    plan, is_capped = _select(briefs, findings.admitted, crew.limits.fan_out_cap)
+    caps = ["fan-out"] if is_capped else []
+    if chosen := [task.brief for task in plan.tasks]:
+        share = divide(crew, chosen, findings, crew.run.ledger.remaining())
+        if isinstance(share, Refusal):
+            why = "the budget is too small"
+            plan.dropped += [DroppedBrief.of(brief, why) for brief in chosen]
+            plan.tasks, plan.refusal = [], share.error
+            caps.append(share.cap)
+        else:
+            plan.share = share.to_json()
+    await journal.append(*map(events.cap, caps), events.planned(plan.model_dump()))
+    return plan
 
 
-def _select(
-    team: Team, briefs: list[Brief]
-) -> tuple[list[WorkerTask], list[DroppedBrief]]:
-    cap = team.config.fan_out_cap
-    tasks: list[WorkerTask] = []
-    dropped = []
-    seen = set()
+def _select(briefs: Sequence[Brief], admitted: int, cap: int) -> tuple[Plan, bool]:
+    """Drop the repeats and what is past the cap, and say whether anything was."""
+    plan, is_capped = Plan(tasks=[], dropped=[]), False
+    # For each position, the task that does its work. A repeat's is that of the first.
+    ids: list[str] = []
+    seen: dict[tuple[str, ...], str] = {}
     for brief in briefs:
-        identity = (brief.worker, *brief.objective.casefold().split())
-        if identity in seen:
-            reason = "repeats an earlier brief"
-        elif len(tasks) == cap:
-            reason = f"past the fan-out cap of {cap}"
-            team.run.trace(PLANNER).emit("cap", cap="fan-out")
+        key = (brief.worker, *brief.objective.lower().split())
+        number, is_repeat = admitted + len(plan.tasks) + 1, key in seen
+        ids.append(seen.setdefault(key, task_id(number)))
+        if is_repeat:
+            plan.dropped.append(DroppedBrief.of(brief, "a repeat of an earlier brief"))
+        elif number > cap:
+            is_capped = True
+            plan.dropped.append(
+                DroppedBrief.of(brief, f"past the fan-out cap of {cap}")
+            )
         else:
-            reason = ""
-        seen.add(identity)
-        if reason:
-            dropped.append(DroppedBrief(**brief.model_dump(), reason=reason))
-        else:
-            task_id = f"task-{len(tasks) + 1}"
-            tasks.append(WorkerTask(**brief.model_dump(), task_id=task_id))
-    return tasks, dropped
+            needed = {ids[need - 1] for need in brief.needs}
+            needs = [task.task_id for task in plan.tasks if task.task_id in needed]
+            plan.tasks.append(
+                WorkerTask(task_id=task_id(number), brief=brief, needs=needs)
+            )
+    return plan, is_capped

@@ -1,5 +1,5 @@
-"""The one way from the team to the tool loop and its models."""
+"""The one way from the team to the tool loop and the model."""
 
-from .runner import AgentRunner, OpenRunner, connect_team
+from .runner import AgentRunner, LoopRunner, OpenRunner, connect, without_model
 
-__all__ = ["AgentRunner", "OpenRunner", "connect_team"]
+__all__ = ["AgentRunner", "LoopRunner", "OpenRunner", "connect", "without_model"]

@@ -1,48 +1,51 @@
-"""Stand-ins for the team's models: a brief per key word, and quotes as the answer."""
+"""The offline stand-in, in each role of a team: one brief per key word of the goal."""
 
-import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import cycle
 
-from ...agent.model import Reply, Request, Respond, call, offline, say
-from ..contracts.role import PLANNER, SYNTHESIZER, worker_role
-
-MOST_BRIEFS = 3
-
-
-def stand_ins(workers: Sequence[str], fan_out_cap: int) -> dict[str, Respond]:
-    return {
-        PLANNER: partial(_plan, workers, min(fan_out_cap, MOST_BRIEFS)),
-        SYNTHESIZER: _synthesize,
-        **{worker_role(name): _work for name in workers},
-    }
+from ...agent.model import Reply, Request, Response, offline
+from ...agent.model.scripted import deliver
+from ...agent.model.types import OnText
+from ..config import PLANNER_ROLE, SYNTHESIZER_ROLE
+from ..contracts.result import SUBMIT_REPORT
+from ..contracts.task import SUBMIT_PLAN, Brief, task_id
 
 
-def _plan(workers: Sequence[str], most: int, request: Request) -> Reply:
-    words = offline.key_words(offline.opening_text(request)) or ["readme"]
-    tasks = []
-    for word, worker in zip(words[:most], cycle(workers)):
-        ranked = ", ".join(f'"{w}"' for w in dict.fromkeys([word, *words]))
-        objective = f"Search for the first of these, near the others: {ranked}"
-        tasks.append(
-            {"worker": worker, "objective": objective, "output_format": "Quotes"}
-        )
-    return call("submit_plan", {"tasks": tasks})
+class OfflineTeam:
+    def __init__(self, workers: Sequence[str], most_briefs: int) -> None:
+        self._workers = workers
+        self._most_briefs = most_briefs
+
+    async def send(self, request: Request, on_text: OnText) -> Response:
+        leads = {PLANNER_ROLE: self._plan, SYNTHESIZER_ROLE: _synthesize}
+        return deliver(leads.get(request.role, _work)(request), request, on_text)
+
+    def _plan(self, request: Request) -> Reply:
+        words = offline.key_words(request.goal)[: self._most_briefs]
+        tasks = [
+            Brief(
+                worker=worker,
+                objective=f"Search for the word {word}.",
+                output_format="A list of quotations.",
+            ).model_dump()
+            for word, worker in zip(words, cycle(self._workers))
+        ]
+        return Reply.calling((SUBMIT_PLAN, {"tasks": tasks}))
 
 
 def _work(request: Request) -> Reply:
-    words = re.findall(r'"(\w+)"', offline.opening_text(request))
-    found = offline.research(request, search_for=words[:1], rank_by=words)
-    if isinstance(found, Reply):
-        return found
-    citations = [quote.path for quote in found]
-    return call(
-        "submit_report", {"summary": offline.quoted(found), "citations": citations}
-    )
+    words = enumerate(offline.key_words(request.goal), start=1)
+    own = [word for number, word in words if request.task_id == task_id(number)]
+    step = offline.research(request, own)
+    if isinstance(step, Reply):
+        return step
+    summary = "\n".join(quote.line for quote in step) or "Nothing found."
+    citations = [quote.citation for quote in step]
+    return Reply.calling((SUBMIT_REPORT, {"summary": summary, "citations": citations}))
 
 
 def _synthesize(request: Request) -> Reply:
-    quotes = re.findall(r'^- ".*\)$', offline.opening_text(request), re.MULTILINE)
-    answer = "\n".join(dict.fromkeys(quotes)) or offline.NOTHING_FOUND
-    return say(f"{offline.NOTICE}\n\n{answer}")
+    # A follow-up's input begins with the earlier answers. The reports follow the goal.
+    reports = request.texts[0].rpartition(f"{request.goal}\n\n## ")[2]
+    quotes = dict.fromkeys(it for it in reports.split("\n") if it.startswith('- "'))
+    return offline.answer(request, list(quotes))
