@@ -181,7 +181,9 @@ pub async fn take(engine: &dyn Engine, id: &str, revive: bool, halt: &Halt) -> R
         Taken::Busy => return Ok(Taken::Busy),
         Taken::Over(outcome) => return Ok(Taken::Over(outcome)),
     };
-    let journal = Journal::new(store.clone(), &held, parts.sinks.clone(), halt.clone());
+    let mut sinks = parts.sinks.clone();
+    sinks.extend(parts.run_sinks.iter().map(|it| it(parts, &held.records)));
+    let journal = Journal::new(store.clone(), &held, sinks, halt.clone());
     Ok(Taken::Ours(Run {
         id: id.to_owned(),
         ledger: Ledger::new(journal.clone(), terms.budget.clone(), tariffs.clone()),

@@ -17,11 +17,13 @@ use super::store::database::Database;
 use super::store::{Store, Verdict};
 use super::submit::Submit;
 use super::tools::{Services, Tool, ToolCall};
-use super::trace::Sink;
+use super::trace::{Record, Sink};
 
 pub type Policy = for<'a> fn(SandboxMode, &'a ToolCall) -> BoxFuture<'a, Decision>;
 /// Asks a person at once. With `None` for an answer, the run pauses.
 pub type Approver = Arc<dyn Fn(Pending) -> BoxFuture<'static, Option<Verdict>> + Send + Sync>;
+/// Makes a sink for one run, given the records that the run already has.
+pub type RunSink = Arc<dyn Fn(&Parts, &[Record]) -> Sink + Send + Sync>;
 pub type Driver = fn(&str) -> Result<Box<dyn Database>>;
 
 #[derive(Clone)]
@@ -39,6 +41,8 @@ pub struct Parts {
     pub result_type: Option<Submit>,
     /// Each is given every event of every run.
     pub sinks: Vec<Sink>,
+    /// Each is called when this process takes a run. Its sink lasts until the run is let go.
+    pub run_sinks: Vec<RunSink>,
     /// What the file tools do not see, in the syntax of `.gitignore`. Later lines win.
     pub unseen_files: Vec<String>,
     /// What is kept out of every tool result.
@@ -68,6 +72,7 @@ impl Parts {
             services: Services::default(),
             result_type: None,
             sinks: Vec::new(),
+            run_sinks: Vec::new(),
             unseen_files: UNSEEN_FILES.iter().map(ToString::to_string).collect(),
             secrets: Secrets::of(&config.env),
             settings: Vec::new(),
@@ -93,6 +98,11 @@ impl Parts {
 
 /// Tools that exist only while a run does, such as those of a server.
 pub trait ToolSource: Send + Sync {
+    /// Finds a fault in its settings when an agent is made, before any run.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn open<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<OpenSource, Stopped>>;
 
     /// Whether it could have a tool of this name, as far as can be told before it is opened.

@@ -30,6 +30,7 @@ impl Runtime {
         let endpoint = |role: &String| Ok((role.clone(), Endpoint::of(config, role)?));
         let endpoints: Vec<_> = roles.iter().map(endpoint).collect::<Result<_>>()?;
         let tariffs = Arc::new(tariffs(config, &endpoints)?);
+        parts.tool_sources.iter().try_for_each(|it| it.check())?;
         if let Some(result_type) = &parts.result_type {
             let is_object = result_type.spec.input_schema["type"] == "object";
             anyhow::ensure!(is_object, "the result type must have named fields");

@@ -143,7 +143,8 @@ export async function take(
   }
   const taken = await takeRun(store, id, config, revive);
   if (taken.is !== "ours") return taken;
-  const journal = Journal.open(store, taken.held, parts.sinks, halt);
+  const sinks = [...parts.sinks, ...parts.runSinks.map((make) => make(parts, taken.held.records))];
+  const journal = Journal.open(store, taken.held, sinks, halt);
   const ledger = new Ledger(journal, terms.budget, tariffs);
   return { is: "ours", held: new Run(id, terms, journal, ledger) };
 }

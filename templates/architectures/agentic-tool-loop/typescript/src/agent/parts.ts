@@ -3,6 +3,7 @@
 import type { z } from "zod";
 import type { AgentConfig, SandboxMode } from "./config.js";
 import { UNSEEN_FILES } from "./constants.js";
+import type { JournalRecord } from "./events.js";
 import { joinAll } from "./halt.js";
 import type { Model } from "./model/types.js";
 import type { Pending } from "./outcome.js";
@@ -17,10 +18,14 @@ import type { Sink } from "./trace.js";
 export type Policy = (request: WriteRequest) => SandboxMode | Promise<SandboxMode>;
 /** Asks a person at once. With no answer, the run pauses. */
 export type Approver = (call: Pending, signal: AbortSignal) => Promise<Verdict | undefined>;
+/** Makes a sink for one run, given the records that the run already has. */
+export type RunSink = (parts: Parts, earlier: readonly JournalRecord[]) => Sink;
 export type Driver = (url: string) => Promise<Database>;
 
 /** Tools that exist only while a run does, such as those of a server. */
 export interface ToolSource {
+  /** Throws for a fault in its settings when an agent is made, before any run. */
+  check?(): void;
   open(run: Run): Promise<OpenSource>;
   /** Whether it could have a tool of this name, as far as can be told before it is opened. */
   mayOffer(name: string): boolean;
@@ -47,6 +52,8 @@ export class Parts {
   resultType?: z.ZodType;
   /** Each is given every event of every run. */
   sinks: Sink[] = [];
+  /** Each is called when this process takes a run. Its sink lasts until the run is let go. */
+  runSinks: RunSink[] = [];
   /** What the file tools do not see, in the syntax of `.gitignore`. Later lines win. */
   unseenFiles: string[] = [...UNSEEN_FILES];
   /** What is kept out of every tool result. */

@@ -18,7 +18,7 @@ export interface Runtime {
   readonly store: Store;
   /** By role. */
   readonly tariffs: ReadonlyMap<string, Tariff>;
-  /** Closes the connections that the runtime opened, and then its parts. */
+  /** Closes the parts, and with them the connections that the runtime opened. */
   close(): Promise<void>;
 }
 
@@ -31,22 +31,24 @@ export async function openRuntime(
   const { config, resultType } = parts;
   const endpoints = new Map(roles.map((role) => [role, endpointOf(config, role)]));
   const tariffs = tariffsOf(config, endpoints);
+  for (const source of parts.toolSources) source.check?.();
   // This throws for a schema that JSON cannot describe.
   parts.tools.forEach(specOf);
   if (resultType && jsonSchemaOf(resultType).type !== "object") {
     throw new SettingsError("the result type must have named fields");
   }
-  const given = config.offline ? standIn : parts.model;
-  const model = given ?? new HttpModel(config, endpoints);
+  const model = config.offline ? standIn : (parts.model ?? openModel(parts, endpoints));
   const store = await openStore(parts);
-  const close = async () => {
-    if (model !== given && model instanceof HttpModel) model.close();
-    if (store !== parts.store) await store.close();
-    await parts.close();
-  };
-  return { parts, config, model, store, tariffs, close };
+  return { parts, config, model, store, tariffs, close: () => parts.close() };
 }
 
+function openModel(parts: Parts, endpoints: ReadonlyMap<string, Endpoint>): Model {
+  const model = new HttpModel(parts.config, endpoints);
+  parts.onExit.push(() => model.close());
+  return model;
+}
+
+/** A store that this opens is closed with the parts. */
 export async function openStore(parts: Parts): Promise<Store> {
   if (parts.store) return parts.store;
   const setting = variable("AGENT_STORE");
@@ -55,7 +57,9 @@ export async function openStore(parts: Parts): Promise<Store> {
     throw new SettingsError(`a limit across runs cannot hold in memory: set ${setting} to a file`);
   }
   try {
-    return await storeOn(await connect(parts, place));
+    const store = await storeOn(await connect(parts, place));
+    parts.onExit.push(() => store.close());
+    return store;
   } catch (error) {
     // A mistyped password can be anywhere in a URL.
     const shown = place.replace(/(:\/\/)[\s\S]*/, "$1");

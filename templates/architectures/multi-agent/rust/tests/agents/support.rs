@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::agent::model::{ModelError, Reply, Request, Retry, Scripted};
+use crate::agent::tools::{Effect, Tool, ToolOutput};
 use crate::agent::{Config, Env, Parts, setup};
 use crate::agents::config::{PLANNER_ROLE, SYNTHESIZER_ROLE};
+use crate::agents::workers::ROLES;
 use crate::agents::{RunOutcome, Team, TeamConfig, run_lead};
 
 pub fn settings() -> Env {
@@ -19,6 +21,15 @@ pub fn settings() -> Env {
 pub fn parts(env: &Env) -> Parts {
     let mut parts = setup(Config::from_env(env).unwrap()).unwrap();
     parts.result_type = None;
+    // No server is started. The tools that workers would have from one get stand-ins.
+    parts.tool_sources.clear();
+    for name in ROLES.iter().filter_map(|role| role.tools).flatten() {
+        if !parts.may_offer(name) {
+            let run = |_: Value, _| async { Ok(ToolOutput::new("")) };
+            let stand_in = Tool::new(name, "A stand-in.", Effect::Read, run);
+            parts.tools.push(stand_in);
+        }
+    }
     parts
 }
 
