@@ -69,6 +69,7 @@ export function timestamp(millis: number): string {
 export class Store {
   readonly #database: Database;
   readonly #turn = new Slots(1);
+  #closing: Promise<void> | undefined;
 
   constructor(database: Database) {
     this.#database = database;
@@ -98,6 +99,7 @@ export class Store {
 
   /** Lets the transactions that have been asked for end first. */
   close(): Promise<void> {
-    return this.#turn.with(() => this.#database.close());
+    this.#closing ??= this.#turn.with(() => this.#database.close());
+    return this.#closing;
   }
 }

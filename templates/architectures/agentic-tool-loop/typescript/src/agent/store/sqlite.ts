@@ -59,7 +59,9 @@ export class Sqlite implements Database {
   }
 
   async close(): Promise<void> {
-    if (this.#isClosed) return;
+    // The library lets go of the file only when its statements are collected, which would leave
+    // the latest runs in the log beside it. If another process is in the way, that one does this.
+    await this.query("PRAGMA wal_checkpoint(TRUNCATE)", []).catch(() => {});
     this.#isClosed = true;
     this.#queries.clear();
     this.#connection.close();
