@@ -70,7 +70,7 @@ class Parts:
         # What opens a store that is named by a URL, for each scheme.
         self.drivers: dict[str, Driver] = {}
         # Makes a web page of one run, for `show --html`.
-        self.page: Callable[[Json], str] | None = None
+        self.page: Callable[[Json | None], str] | None = None
         # Called when the agent or team is closed, for sinks that hold something back.
         self.on_exit: list[Callable[[], object]] = []
 

@@ -1,4 +1,4 @@
-"""Who may use the run routes. A run spends money, so a web page may not."""
+"""Who may use the run routes. Runs cost money, so another site's page may not."""
 
 from ipaddress import ip_address
 from secrets import compare_digest
@@ -13,13 +13,15 @@ from .settings import ServiceSettings
 def require_token_off_loopback(settings: ServiceSettings, host: str) -> None:
     if settings.token is None and not _is_loopback(host):
         variable = settings.variable("token")
-        raise SettingsError(f"{host} is not a loopback address, so set {variable}")
+        raise SettingsError(
+            f"{host} is not a loopback address, so {variable} must be set"
+        )
 
 
 def admit(request: Request, settings: ServiceSettings) -> None:
-    # Browsers send this header with a page's requests to other sites.
-    if "origin" in request.headers:
-        raise HTTPException(403, "requests from web pages are refused")
+    origin, host = request.headers.get("origin"), request.headers.get("host", "")
+    if origin is not None and not _is_own_page(origin, host):
+        raise HTTPException(403, "requests from the pages of other sites are refused")
     if settings.token is not None:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         expected = settings.token.get_secret_value().encode()
@@ -28,13 +30,19 @@ def admit(request: Request, settings: ServiceSettings) -> None:
             challenge = {"WWW-Authenticate": "Bearer"}
             raise HTTPException(401, "the bearer token is missing or wrong", challenge)
     # A page can point a name of its own at 127.0.0.1, and is then the same site.
-    elif not _is_loopback(_host_name(request)):
-        raise HTTPException(403, "the Host header must name a loopback address")
+    elif not _is_loopback(_name_in(host)):
+        raise HTTPException(403, "without a token, the host must be a loopback name")
 
 
-def _host_name(request: Request) -> str:
+def _is_own_page(origin: str, host: str) -> bool:
+    """The scheme may differ, as a proxy in front speaks TLS."""
+    _, has_scheme, site = origin.partition("://")
+    return bool(has_scheme) and site.lower() == host.lower()
+
+
+def _name_in(host: str) -> str:
     try:
-        return urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
 

@@ -1,121 +1,114 @@
-"""The runs that are queued or running."""
+"""What the service can do with runs, apart from HTTP. All goes to the store first."""
 
-import asyncio
-import json
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
-from functools import partial
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Self
 
-from ..agent import Event, Outcome, Run
-from ..agent.run import status_after
-from ..agent.trace import describe
+from ..agent import (
+    Environment,
+    JobResult,
+    Outcome,
+    Record,
+    Run,
+    Settings,
+    Status,
+    Verdict,
+    lifecycle,
+)
+from ..agent.money import to_dollars
+from ..agent.runtime import open_store
+from ..agent.settings import MEMORY, STORE_FILE
+from ..agent.setup import setup
+from ..agent.store import Admission, Store
+from ..agent_cli.output import note
+from .carrier import ORIGIN, Carrier, OpenCarrier
+from .engines import Engines
+from .guard import require_token_off_loopback
+from .news import News
 from .settings import ServiceSettings
-from .store import Store
-from .work import Work
-
-
-class QueueFullError(Exception):
-    pass
-
-
-class ClosedError(Exception):
-    pass
 
 
 @dataclass
-class _Live:
-    run: Run
-    news: asyncio.Event = field(default_factory=asyncio.Event)
-
-    def wake_readers(self) -> None:
-        self.news.set()
-        self.news = asyncio.Event()
-
-
 class Runs:
-    def __init__(self, work: Work, store: Store, settings: ServiceSettings) -> None:
-        self._work = work
-        self._store = store
-        self._settings = settings
-        self._slots = asyncio.Semaphore(settings.concurrency)
-        self._live: dict[str, _Live] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._is_closed = False
+    settings: ServiceSettings
+    engines: Engines
+    # A connection of its own, so that no read waits behind a write that is locked out.
+    reader: Store
+    news: News
+    carrier: Carrier
+    has_stopped: bool = False
 
-    def submit(self, goal: str) -> str:
-        if self._is_closed:
-            raise ClosedError
-        if len(self._live) >= self._settings.concurrency + self._settings.queue_limit:
-            raise QueueFullError
-        run = Run(sink=self._record)
-        run.on_charge = partial(self._store.update, run.id, "tokens_spent")
-        self._store.add(goal, self._work.blank.model_copy(update={"run_id": run.id}))
-        self._live[run.id] = _Live(run)
-        task = asyncio.create_task(self._see_through(goal, run))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return run.id
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, environment: Environment, host: str, open_carrier: OpenCarrier
+    ) -> AsyncIterator[Self]:
+        settings = ServiceSettings.load(environment)
+        require_token_off_loopback(settings, host)
+        agent = Settings.load(environment).without_current_folder()
+        agent = agent.changed(offline=settings.offline, store=agent.store or STORE_FILE)
 
-    def cancel(self, run_id: str) -> bool:
-        """Whether the run had yet to end."""
-        if live := self._live.get(run_id):
-            live.run.cancel()
-        return live is not None
+        parts, news = setup(agent), News()
+        parts.sinks += [_log_warning, news.publish]
+        async with Engines.open(parts) as engines:
+            is_in_memory = parts.settings.store in (None, MEMORY)
+            async with open_store(engines.parts if is_in_memory else parts) as reader:
+                carrier = open_carrier(engines, settings)
+                runs = cls(settings, engines, reader, news, carrier)
+                try:
+                    yield runs
+                finally:
+                    await runs.shut_down()
 
-    async def close(self) -> None:
-        """Take no more runs, cancel the others and store their outcomes."""
-        self._is_closed = True
-        for run_id in self._live:
-            self.cancel(run_id)
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+    def start(self) -> None:
+        """Begin to work on the runs, those that an earlier process left behind too."""
+        self.carrier.start()
 
-    async def follow(self, run_id: str) -> AsyncIterator[str]:
-        """Server-sent events: the run's trace from its start, then its outcome."""
-        position = 0
-        while True:
-            if lines := self._store.events(run_id, after=position):
-                position = lines[-1][0]
-                for _, line in lines:
-                    yield f"data: {line}\n\n"
-            elif live := self._live.get(run_id):
-                await live.news.wait()
-            else:
-                break
-        yield f"event: outcome\ndata: {json.dumps(self._store.get(run_id))}\n\n"
+    async def submit(
+        self, goal: str, new: Run, idempotency_key: str | None = None
+    ) -> tuple[str, Status]:
+        """The run's id and status, once it is stored. A repeated key finds its run."""
+        new.admission = Admission(ORIGIN, idempotency_key, self.settings.capacity)
+        run_id = await lifecycle.accept(self.engines.for_new_runs, goal, new)
+        if run_id != new.id:
+            return run_id, (await self.reader.run(run_id)).status
+        self.carrier.wake(run_id)
+        return run_id, "queued"
 
-    def _record(self, event: Event) -> None:
-        self._store.add_event(event)
-        self._live[event["run_id"]].wake_readers()
+    async def outcome(self, run_id: str) -> Outcome:
+        """The outcome, or what there is of one so far."""
+        run = await self.reader.run(run_id)
+        lists = ("dropped", "workers") if run.terms.kind == "team" else ()
+        return run.outcome or Outcome.of(
+            run_id,
+            run.terms.budget.tokens,
+            JobResult(),
+            status=run.status,
+            tokens_spent=run.tokens_spent,
+            cost_usd=to_dollars(run.cost),
+            wall_ms=run.wall_ms,
+            **{name: [] for name in lists},
+        )
 
-    async def _see_through(self, goal: str, run: Run) -> None:
-        try:
-            self._store.finish(await self._execute_in_turn(goal, run))
-        except Exception as error:  # noqa: BLE001 - no run may stay unfinished
-            # The stored charge stands, as it does after a crash.
-            self._store.update(run.id, "error", describe(error))
-            self._store.update(run.id, "status", status_after(error))
-        finally:
-            self._live.pop(run.id).wake_readers()
+    async def decide(self, run_id: str, call_id: str, verdict: Verdict) -> None:
+        await self.engines.store.decide(run_id, call_id, verdict)
+        self.carrier.wake(run_id)
 
-    async def _execute_in_turn(self, goal: str, run: Run) -> Outcome:
-        await run.unless_cancelled(self._slots.acquire)
-        seconds = self._settings.run_timeout_seconds
-        timed_out = False
+    async def cancel(self, run_id: str) -> bool:
+        """False if the run had ended."""
+        was_under_way = await self.engines.store.request_cancel(run_id)
+        if was_under_way:
+            self.carrier.cancel(run_id)
+        return was_under_way
 
-        def time_out() -> None:
-            nonlocal timed_out
-            timed_out = not run.is_cancelled
-            run.cancel()
+    async def shut_down(self) -> None:
+        """Leave the unfinished runs to the next process, and end the event streams."""
+        if not self.has_stopped:
+            await self.carrier.stop()
+            self.has_stopped = True
 
-        deadline = asyncio.get_running_loop().call_later(seconds, time_out)
-        try:
-            self._store.update(run.id, "status", "running")
-            outcome = await self._work.execute(goal, run)
-        finally:
-            deadline.cancel()
-            self._slots.release()
-        if outcome.status == "cancelled" and timed_out:
-            error = f"the run timed out after {seconds:g} s"
-            return outcome.model_copy(update={"status": "failed", "error": error})
-        return outcome
+
+def _log_warning(record: Record) -> None:
+    if record["event"] == "warning":
+        note(f"warning: run {record['run_id']}: {record['text']}")
