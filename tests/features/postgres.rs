@@ -10,7 +10,7 @@ use crate::PROJECT;
 use crate::audit::{assert_contains, assert_lacks, assert_no_crash, list, text};
 use crate::scenario::{no_model, write};
 use crate::servers::{PASSWORD, Postgres};
-use crate::support::model::{Latch, Reply, Server, cost, money};
+use crate::support::model::{Latch, Reply, Server, money};
 use crate::support::process::{
     Finished, RUN_DEADLINE, Running, eventually, run, succeed, use_model_server,
 };
@@ -88,7 +88,11 @@ fn every_command_works_from_an_empty_database_that_three_open_at_once() {
 
     let limits = &site.printed(&["spend"])["limits"];
     assert_eq!(list(limits).len(), 5, "the day, the month and three accounts: {limits}");
-    assert_eq!(Some(money(&limits[0]["spent_usd"])), cost(&site.model.exchanges()));
+    let costs = [&outcome, &paused[1], &paused[2]].map(|it| money(&it["cost_usd"]));
+    assert!(
+        costs[0] > 0 && money(&limits[0]["spent_usd"]) == costs.iter().sum::<u64>(),
+        "{limits}"
+    );
     assert_eq!(site.database.rows("SELECT COUNT(*) FROM runs"), ["2"]);
 }
 

@@ -22,6 +22,7 @@ files:
 
   # The service's carrier, on a base that serves HTTP.
   - { when: "'http-server' in capabilities and stack == 'rust'", root: service/rust, from: "service/rust/**" }
+  - { when: "'http-server' in capabilities and stack == 'python'", root: service/python/package, from: "service/python/package/**", to: "{{ project.packageDir }}" }
   - { when: "'http-server' in capabilities and stack == 'node'", root: service/typescript, from: "service/typescript/**" }
 
 nextSteps:
