@@ -118,6 +118,7 @@ fn stems(stack: Stack) -> BTreeSet<String> {
             (_, "mod" | "index" | "__init__" | ".gitattributes") => return None,
             (Stack::Rust, "run_loop") => "loop",
             (Stack::Python, "settings") => "config",
+            (Stack::Python, "spec") => "types",
             (_, name) => name,
         };
         (!is_test).then(|| path.with_file_name(name).display().to_string())

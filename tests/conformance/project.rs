@@ -10,7 +10,12 @@ pub const NAME: &str = "conformance-app";
 
 pub static PROJECT: LazyLock<Project> = LazyLock::new(|| {
     let stack = Stack::from_env();
-    let edit = |folder: &Path| owners_edits(stack).iter().for_each(|edit| apply(folder, *edit));
+    let edit = |folder: &Path| {
+        owners_edits(stack).iter().for_each(|edit| apply(folder, *edit));
+        if stack == Stack::Python {
+            align_purposes(folder);
+        }
+    };
     Project::install_edited(stack, "conformance", NAME, &arguments(stack), edit).built()
 });
 
@@ -63,7 +68,19 @@ fn owners_edits(stack: Stack) -> [Edit; 2] {
     }
 }
 
-fn apply(folder: &Path, (file, old, new): Edit) {
+/// Python's workers have other purposes than the rest, since theirs stand in `prompt.py`, which
+/// owners have edited and an update must leave alone.
+fn align_purposes(folder: &Path) {
+    let purpose =
+        "Looks into one question with its tools, and reports what it found with citations.";
+    for worker in ["research", "review", "scribe"] {
+        let file = format!("src/conformance_app/agents/workers/{worker}/prompt.py");
+        let own = format!("Does {worker} work in the files of the workspace.");
+        apply(folder, (&file, &own, purpose));
+    }
+}
+
+fn apply(folder: &Path, (file, old, new): (&str, &str, &str)) {
     let text = fs::read_to_string(folder.join(file)).unwrap_or_else(|_| panic!("no {file}"));
     assert!(text.contains(old), "{file} has no `{old}` to edit");
     fs::write(folder.join(file), text.replacen(old, new, 1)).unwrap();

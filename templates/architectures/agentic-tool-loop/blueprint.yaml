@@ -127,6 +127,8 @@ files:
   - { when: "stack == 'python'", root: python/package, from: "python/package/**", to: "{{ project.packageDir }}" }
   - { when: "stack == 'python'", root: python/package, from: "python/package/**/*__tool.*", to: "{{ project.packageDir }}", forEach: tools, as: tool }
   - { when: "stack == 'python' and project.existing", root: python/marker, from: python/marker/__init__.py, to: "{{ project.packageDir }}", onConflict: skip }
+  # A copy of the prices travels with the package when that is installed.
+  - { when: "stack == 'python'", root: python/prices, from: python/prices/models.json, to: "{{ project.packageDir }}" }
   - { when: "stack == 'python'", root: python, from: "python/tests/**" }
   - { when: "stack == 'python'", root: python, from: "python/tests/**/*__tool.*", forEach: tools, as: tool }
   - { when: "stack == 'python'", root: python, from: python/pyproject.toml, onConflict: merge }
@@ -143,6 +145,11 @@ files:
   - { when: "'http-server' in capabilities", root: service/files, from: "service/files/**" }
 
 moved:
+  - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/ledger.py", to: "{{ project.packageDir }}/agent/budget/ledger.py" }
+  - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/pacing.py", to: "{{ project.packageDir }}/agent/budget/pacing.py" }
+  - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/model/anthropic_messages.py", to: "{{ project.packageDir }}/agent/model/anthropic.py" }
+  - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/model/function.py", to: "{{ project.packageDir }}/agent/model/scripted.py" }
+  - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent_cli.py", to: "{{ project.packageDir }}/agent_cli/__init__.py" }
   - { when: "stack in ['typescript', 'node']", from: src/agent/agent.ts, to: src/agent/single.ts }
   - { when: "stack in ['typescript', 'node']", from: src/agent/model/openai.ts, to: src/agent/model/chat-completions.ts }
 

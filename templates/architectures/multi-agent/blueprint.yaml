@@ -66,6 +66,9 @@ files:
   - { when: "stack in ['typescript', 'node']", root: typescript, from: typescript/package.json, onConflict: merge }
   - { when: "stack in ['typescript', 'node']", root: typescript, from: "typescript/**/{*__worker.*,__worker.*/**}", forEach: workers, as: worker, adaptImports: true }
 
+moved:
+  - { when: "stack == 'python'", from: "{{ project.packageDir }}/agents/orchestrator/prompts.py", to: "{{ project.packageDir }}/agents/prompts.py" }
+
 nextSteps:
   - '{% import "partials/commands.jinja" as cmd %}{{ cmd.agents }} run "What limits the token budget?" --offline'
 
