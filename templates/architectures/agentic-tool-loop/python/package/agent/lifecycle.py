@@ -163,7 +163,11 @@ async def take(
     held = await runtime.store.take(run_id, runtime.settings, revive=revive)
     if not isinstance(held, Held):
         return held
-    journal = Journal(runtime.store, held, runtime.parts.sinks, halt)
+    parts = runtime.parts
+    sinks = parts.sinks + [
+        sink_for(parts, held.records) for sink_for in parts.run_sinks
+    ]
+    journal = Journal(runtime.store, held, sinks, halt)
     return HeldRun(Ledger(journal, runtime.tariffs))
 
 

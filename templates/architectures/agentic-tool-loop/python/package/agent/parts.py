@@ -7,6 +7,7 @@ from typing import Protocol
 from pydantic import BaseModel
 
 from .constants import UNSEEN_FILES
+from .events import Record
 from .model.types import Model
 from .outcome import Pending
 from .run import HeldRun
@@ -26,6 +27,9 @@ Driver = Callable[[str], Database]
 
 class ToolSource(Protocol):
     """Tools that exist only while a run does, such as those of a server."""
+
+    def check(self) -> None:
+        """Raise SettingsError for a fault in its settings, before any run."""
 
     def open(self, run: HeldRun) -> AbstractAsyncContextManager[Sequence[Tool]]:
         """To end the run instead, raise `Stopped` on entering."""
@@ -57,6 +61,9 @@ class Parts:
         self.result_type: type[BaseModel] | None = None
         # Each is given every event of every run.
         self.sinks: list[Sink] = []
+        # Each is called when this process takes a run, with the run's journal so far.
+        # Its sink lasts until the run is let go.
+        self.run_sinks: list[Callable[[Parts, Sequence[Record]], Sink]] = []
         # What the file tools do not see, in the syntax of .gitignore. Later lines win.
         self.unseen_files = list(UNSEEN_FILES)
         # What is kept out of every tool result.

@@ -44,6 +44,8 @@ async def open_runtime(
     endpoints = {role: endpoint_of(settings, role) for role in roles}
     tariffs = _tariffs(settings, endpoints)
     submit = submit_result(parts.result_type) if parts.result_type else None
+    for source in parts.tool_sources:
+        source.check()
     async with AsyncExitStack() as stack:
         for finish in parts.on_exit:
             stack.push_async_callback(asyncio.to_thread, finish)

@@ -143,8 +143,8 @@ def _extend_message(message: Json, delta: Json) -> None:
     """Fields that we do not know are kept too, as they may sign the thinking."""
     for name, value in delta.items():
         if value is None:
-            continue
-        if name in TEXT_FIELDS:
+            message.setdefault(name, None)
+        elif name in TEXT_FIELDS:
             append(message, name, _text_of(value))
         elif not isinstance(value, list):
             message[name] = value
