@@ -11,8 +11,8 @@ import { STORE_BUSY_WAIT_MS } from "../constants.js";
 import { sleep } from "../halt.js";
 import type { Access, Cell, Database } from "./database.js";
 
-/** Other processes hold the lock for about a millisecond at a time. */
-const LONGEST_PAUSE_MS = 16;
+/** Pauses double up to this, so that many waiting processes leave the holder some time to work. */
+const LONGEST_PAUSE_MS = 100;
 
 type Query = (values: unknown[]) => Cell[][];
 
