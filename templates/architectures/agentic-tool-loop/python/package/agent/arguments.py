@@ -13,7 +13,7 @@ def call_key(tool: str, arguments: Json) -> str:
 
 
 def mend(value: Any, schema: object) -> Any:
-    """Decode each value that was written as a JSON string, where no string is wanted."""
+    """Decode each value that was written as a JSON string, where none is wanted."""
     choices = _alternatives(schema)
     if isinstance(value, str) and not any(map(_takes_text, choices)):
         with suppress(ValueError):

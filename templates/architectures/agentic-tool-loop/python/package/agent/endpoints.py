@@ -20,7 +20,7 @@ class Endpoint:
     url_variable: str
     model: str
     key: str | None = field(repr=False)
-    # Set if the server needs a key and there is none: the variables that could give one.
+    # If the server needs a key and has none: the variables that could give one.
     missing_key: str | None
     effort: str | None
 

@@ -35,7 +35,7 @@ def record(
 
 
 def inherited(exchanges: list[Json], conversation: Conversation | None) -> Event:
-    """What a follow-up knows: each earlier `goal` and `answer`, and all that was said."""
+    """What a follow-up knows: each earlier `goal` and `answer`, and the messages."""
     whole = conversation and conversation.to_json()
     return {"event": "inherited", "exchanges": exchanges, "conversation": whole}
 

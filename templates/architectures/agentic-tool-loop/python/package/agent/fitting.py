@@ -1,4 +1,4 @@
-"""Fits a job's next request to its caps: the budget, the turns and the model's window."""
+"""Fits a job's next request to its caps: the budget, the turns and the window."""
 
 import sys
 from collections.abc import Callable
@@ -42,7 +42,7 @@ class Caps:
             return allowance.working(room, bound, held_back=held_back)
 
         output = None if is_last else working(self._input())
-        # Shorter results and a further turn waste less of the budget than stopping here.
+        # Shorter results and a further turn waste less of the budget than stopping.
         if output is None and not is_last and not held_back:
             size = self._result_size(lambda bound: working(bound) is not None)
             if size is not None and size >= LEAST_RESULT_BYTES:

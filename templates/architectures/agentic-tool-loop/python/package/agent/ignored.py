@@ -86,7 +86,7 @@ class Ignored(NamedTuple):
 
     @classmethod
     def above(cls, root: Path, environment: Environment) -> "Ignored":
-        """The user's own file, and those above `root` up to the top of its repository."""
+        """The user's own file, and those above `root` within its repository."""
         folders = (root, *root.parents)
         top = next((it for it in folders if os.path.exists(it / ".git")), None)
         own = _ask_git(root, "config", "--path", "core.excludesFile")

@@ -106,7 +106,7 @@ class _Loop:
         )
 
     def take_submissions(self, calls: Sequence[Call]) -> tuple[list[Call], list[Call]]:
-        """The valid calls to submit tools, and the rest with the invalid ones marked."""
+        """The valid calls to submit tools, and the rest, with invalid ones marked."""
         submits = {submit.name: submit for submit in self.job.submits}
         valid, others = [], []
         for call in calls:
@@ -123,7 +123,7 @@ class _Loop:
         return valid, others
 
     def allow_correction(self, reason: str) -> None:
-        """Fail a job that must submit, once too many replies did not and used no tool."""
+        """Fail a job that must submit, after too many replies with no use of a tool."""
         if self.job.corrections is None:
             return
         has_tool = self.job.tools.has

@@ -33,7 +33,7 @@ def is_interruption(status: Status) -> bool:
 
 @dataclass
 class Stopped(Exception):
-    """Why something ended short of `ok`. It is raised up to whoever keeps the result."""
+    """Why something ended short of `ok`. It is raised up to whoever records it."""
 
     status: Status
     error: str
@@ -118,7 +118,7 @@ class Denied(Pending):
 
 
 class Outcome(Data, extra="allow"):
-    """What a kind of run adds, such as a team's `workers`, is among the extra fields."""
+    """What a kind of run adds, such as a team's `workers`, is in extra fields."""
 
     run_id: str
     status: Status

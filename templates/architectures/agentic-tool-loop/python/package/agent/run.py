@@ -23,7 +23,7 @@ class HeldRun:
         task_id: str | None = None,
         share: Budget | None = None,
     ) -> "HeldRun":
-        """The same run, for the job named `job`, which may spend at most its `share`."""
+        """The same run, for a `job` that may spend at most its `share`."""
         journal = self.journal.of(job, role, task_id)
         return HeldRun(Ledger(journal, self.ledger.tariffs, share))
 

@@ -8,7 +8,7 @@ SECRET_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 
 
 class Secrets:
-    """Model keys, the service's token, passwords in URLs, and what is named a secret."""
+    """Model keys, the service's token, passwords in URLs, and secrets by name."""
 
     def __init__(self, environment: Environment | None = None) -> None:
         self._secrets: list[str] = []

@@ -199,7 +199,7 @@ async def _execute(
 
 
 async def _give_up(task: asyncio.Task[T], *, can_interrupt: bool) -> None:
-    """Let a write that is under way finish, but do not wait for a tool that is stuck."""
+    """Let a write that is under way finish, but do not wait for a stuck tool."""
     if can_interrupt:
         task.cancel()
     try:

@@ -40,7 +40,7 @@ class Transcript:
         # For each reply that had text or calls, the tools that it called.
         self.called: list[list[str]] = []
         self.empty_replies = 0
-        # What the successful calls returned. It outlives a summary, so it stays citable.
+        # What the successful calls returned. It outlives a summary, to stay citable.
         self.evidence: list[ToolOutput] = []
         # The writes that were started: the call's id, and its tool and arguments.
         self.writes: list[tuple[str, str]] = []
@@ -91,7 +91,7 @@ class Transcript:
         return bool(self.writes) and self.writes[-1][0] == call.id
 
     def reopen(self) -> None:
-        """Let a job that failed try again, with its count of mistakes back at nothing."""
+        """Let a job that failed try again, with its count of mistakes back at 0."""
         if self.finished and self.finished.status == "failed":
             self.finished = None
             if self.latest and self.latest.reply.is_dead_end:

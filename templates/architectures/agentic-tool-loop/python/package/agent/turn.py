@@ -35,7 +35,7 @@ class Turns:
         self._transcript = run.journal.transcript
 
     async def begin(self) -> None:
-        """Start the job unless it has started, and record its preamble if that is new."""
+        """Start the job unless it has started, and record its preamble if it is new."""
         api, model, _ = self._run.ledger.tariff(self._job.role)
         preamble = Preamble(api, model, self._job.system, self._job.tool_specs())
         news = []
@@ -101,7 +101,7 @@ class Turns:
     ) -> Attempt:
         """The only place where a request is sent, and only under a reservation.
 
-        `keep` makes of the reply the event that is stored with its cost, if it is of use.
+        `keep` makes of the reply the event that is stored with its cost, if any.
         """
         run = self._run
         reservation = await run.ledger.reserve(

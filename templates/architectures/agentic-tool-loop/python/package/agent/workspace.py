@@ -1,4 +1,4 @@
-"""The part of the disk that tools may see: one folder, less secret and ignored files."""
+"""What tools may see of the disk: one folder, less its secret and ignored files."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -46,11 +46,11 @@ class Workspace:
             target = Path(os.path.realpath(self.root / name, strict=True))
             if self._is_spelt_as_on_disk(target) and self._rules_above(target):
                 return target
-        # One message for every cause, so that it tells nothing about files out of sight.
+        # One message for every cause, so that it tells nothing of files out of sight.
         raise WorkspaceError(f"{name} is missing, hidden or outside the workspace")
 
     def files(self, under: Path) -> Iterator[Path]:
-        """The visible regular files at or under a place, by name. No link is followed."""
+        """The visible regular files at or under a place, by name. Links are skipped."""
         rules = self._rules_above(under)
         to_visit = [(under, under.is_dir(), rules)] if rules else []
         while to_visit:

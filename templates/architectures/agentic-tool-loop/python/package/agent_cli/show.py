@@ -36,7 +36,7 @@ def spending(limits: Sequence[Spending]) -> str:
 
 
 def run(run: StoredRun, records: Sequence[Record], *, full: bool) -> str:
-    """A run, job by job. Unless `full`, each text is one line and prompts are left out."""
+    """A run, job by job. Unless `full`, each text is one line and no prompt shows."""
     view = _View(full=full)
     jobs: dict[str, list[str]] = {}
     for record in records:

@@ -80,7 +80,7 @@ async def _ask(call: Pending) -> Verdict | None:
     note(f"{asker} wants to call {call.tool} with {visible_json(call.arguments)}")
     write(sys.stderr, "Allow it? [y/N, or type a reason to deny] ")
     try:
-        # Not through `sys.stdin`, whose lock a thread that still waits would keep at exit.
+        # Not through `sys.stdin`, whose lock a waiting thread would keep at exit.
         typed = await in_thread(lambda: os.read(0, LINE_BYTES))
     except OSError:
         return None

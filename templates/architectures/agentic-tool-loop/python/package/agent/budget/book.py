@@ -50,7 +50,7 @@ class Book:
             self._settled[record["job"]] = so_far.plus(spent)
 
     def spent(self, job: str | None = None) -> Spent:
-        """What one job has spent, or the whole run. Requests in flight count in full."""
+        """What a job has spent, or the run. Requests in flight count in full."""
         total = NOTHING
         for name, spent in self._settled.items():
             if job in (None, name):

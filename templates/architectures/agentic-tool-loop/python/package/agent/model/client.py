@@ -26,7 +26,7 @@ def web_address(text: str) -> SplitResult | None:
 
 
 def headers_for(url: SplitResult) -> dict[str, str]:
-    """What the address itself puts in a request: its host, and any user and password."""
+    """What the address itself puts in a request: its host, and any login."""
     headers = {"host": url.netloc.rpartition("@")[2]}
     if login := _login(url):
         headers["authorization"] = f"Basic {b64encode(b':'.join(login)).decode()}"
@@ -36,7 +36,7 @@ def headers_for(url: SplitResult) -> dict[str, str]:
 def client_for(
     url: SplitResult, environment: Environment
 ) -> httpcore2.AsyncConnectionPool:
-    """A client for the server of `url`, through the proxy that the environment names."""
+    """A client for the server of `url`, through the environment's proxy."""
     return httpcore2.AsyncConnectionPool(
         # Loading the system's certificates would be much of the start-up time.
         ssl_context=httpcore2.default_ssl_context() if url.scheme == "https" else None,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..constants import UNSUPPORTED_PHRASES
 
-# Some servers silently ignore one of these and some the other, so both are sent at first.
+# Some servers silently ignore one of these and some the other, so at first both go.
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 
 

@@ -39,7 +39,7 @@ def refusal(status: int, headers: Mapping[str, str], body: str) -> ModelError:
 
 
 def check_for_error(body: Json) -> None:
-    """Raise the error that a body or an event holds although its status was a success."""
+    """Raise the error that a body or an event holds in spite of its good status."""
     error = body.get("error")
     if error is None:
         error = at(body, "choices", 0, "error")

@@ -44,7 +44,7 @@ class Hit(NamedTuple):
     text: str
 
     def merit(self, words: Sequence[str]) -> tuple[bool, int]:
-        """A sentence of prose beats code, a heading or a table. Then key words count."""
+        """A sentence of prose beats code, a heading or a table. Then words count."""
         text = self.text.lower()
         is_sentence = not text.startswith(("#", "|")) and "?" not in text
         return self.path.endswith(PROSE) and is_sentence, sum(
@@ -52,7 +52,7 @@ class Hit(NamedTuple):
         )
 
     def quote(self, page: str | None) -> Quote:
-        """The rest of the paragraph on `page`, which starts at this hit, if it was read."""
+        """The paragraph at the top of `page`, if the file was read from this hit."""
         first, *rest = map(str.strip, (page or self.text).split("\n"))
         further = takewhile(lambda line: line[:1].isalnum(), rest)
         paragraph = [first.removeprefix("- "), *further][:QUOTE_LINES]

@@ -1,4 +1,4 @@
-"""A model that does as a test says. It is how you test prompts and tools with no key."""
+"""A model that does as a test says, for testing prompts and tools with no key."""
 
 from collections.abc import Callable, Iterable
 

@@ -47,8 +47,8 @@ class Holding(Connection):
     ) -> Held | Outcome | None:
         """Take the lease of a run that is queued or has lost its holder.
 
-        With `revive`, also of one that is paused, was cancelled or has failed. Gives the
-        outcome if there is nothing to carry on, and None while another holds the run.
+        With `revive`, also of one that is paused, was cancelled or has failed. Gives
+        the outcome if there is nothing to carry on, and None while another holds it.
         """
         length_ms = int(settings.lease_seconds * 1000)
 
@@ -74,8 +74,8 @@ class Holding(Connection):
 
     async def waiting(self, origin: str, limit: int) -> list[str]:
         """The oldest runs of `origin` that are queued or have lost their holder."""
-        sql = """SELECT id FROM runs WHERE origin = ? AND status IN ('queued', 'running')
-            AND lease_until < ? ORDER BY number LIMIT ?"""
+        sql = """SELECT id FROM runs WHERE origin = ?
+            AND status IN ('queued', 'running') AND lease_until < ? ORDER BY number LIMIT ?"""
         rows = await self.transact(
             "read", lambda it: it.rows(sql, origin, it.now(), limit)
         )

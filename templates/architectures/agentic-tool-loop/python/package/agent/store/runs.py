@@ -17,7 +17,8 @@ from .database import Conflict, Connection, NotFound, QueueFull, Row, Transactio
 PRUNE_BATCH = 200
 LARGEST_NUMBER = 2**63 - 1
 
-COLUMNS = "id, number, created_at, origin, status, terms, tokens_spent, cost, wall_ms, outcome"
+COLUMNS = """id, number, created_at, origin, status, terms, tokens_spent, cost,
+    wall_ms, outcome"""
 
 Kind = Literal["agent", "team"]
 
@@ -116,7 +117,7 @@ class Runs(Connection):
     async def accept(
         self, run_id: str, terms: Terms, admission: Admission, inherited: Record | None
     ) -> str:
-        """Queue a run whose journal begins with `inherited`, and give the id it goes by."""
+        """Queue a run whose journal begins with `inherited`, and give its id."""
 
         def work(store: Transaction) -> str:
             if earlier := _repeated(store, terms, admission):
@@ -142,7 +143,7 @@ class Runs(Connection):
     async def journal(
         self, run_id: str, after: int = 0
     ) -> tuple[StoredRun, list[Record]]:
-        """A run, and the records of its journal that follow the one numbered `after`."""
+        """A run, and the records of its journal whose `seq` is above `after`."""
         return await self.transact(
             "read", lambda store: (find(store, run_id), records(store, run_id, after))
         )
@@ -161,7 +162,7 @@ class Runs(Connection):
         return await self.transact("read", work)
 
     async def request_cancel(self, run_id: str) -> bool:
-        """Ask whoever holds the run, or takes it next, to cancel it. False if it ended."""
+        """Ask the present or next holder to cancel the run. False if it ended."""
 
         def work(store: Transaction) -> bool:
             if has_ended(find(store, run_id).status):

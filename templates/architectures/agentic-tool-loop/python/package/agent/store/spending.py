@@ -66,7 +66,7 @@ def _totals(day: str, account: str, limits: SharedLimits) -> tuple[Total, Total,
 
 class Totals(Connection):
     async def spending(self, limits: SharedLimits) -> list[Spending]:
-        """Today's spending against each limit: the day's, the month's, each account's."""
+        """Today's spending against each limit: of the day, month and each account."""
 
         def work(store: Transaction) -> list[Spending]:
             now = store.now()
@@ -131,7 +131,8 @@ def settle(store: Transaction, turn: Event) -> None:
     # Its sender may yet come back with the real cost. Until then it is an orphan.
     if turn.get("lost"):
         return
-    sql = "DELETE FROM reservations WHERE id = ? RETURNING day, account, cost * is_charged"
+    sql = """DELETE FROM reservations WHERE id = ?
+        RETURNING day, account, cost * is_charged"""
     if row := store.row(sql, turn["reservation"]):
         day, account, already_charged = row
         _charge(
@@ -140,8 +141,9 @@ def settle(store: Transaction, turn: Event) -> None:
 
 
 def charge_orphans(store: Transaction, now: int) -> None:
-    """Charge in full the reservations whose run has lost its holder, so nobody waits."""
-    sql = """UPDATE reservations SET is_charged = 1 WHERE is_charged = 0 AND NOT EXISTS (
+    """Charge in full the reservations that have lost their holder, so nobody waits."""
+    sql = """UPDATE reservations SET is_charged = 1 WHERE is_charged = 0
+        AND NOT EXISTS (
             SELECT 1 FROM runs WHERE runs.id = reservations.run_id
             AND runs.holder = reservations.holder AND runs.lease_until >= ?
         ) RETURNING day, account, cost"""
@@ -150,7 +152,8 @@ def charge_orphans(store: Transaction, now: int) -> None:
 
 
 def _charge(store: Transaction, day: str, account: str, cost: int) -> None:
-    sql = """INSERT INTO spending VALUES (?, ?, ?, ?) ON CONFLICT (scope, period, account)
+    sql = """INSERT INTO spending VALUES (?, ?, ?, ?)
+        ON CONFLICT (scope, period, account)
         DO UPDATE SET cost = spending.cost + excluded.cost"""
     for total in _totals(day, account, NO_SHARED_LIMITS):
         store.execute(sql, total.scope, total.period, total.account or "", cost)

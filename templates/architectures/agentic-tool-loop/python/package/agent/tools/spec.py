@@ -64,7 +64,7 @@ class Services:
         self._objects.insert(0, service)
 
     def open(self, opener: Opener) -> None:
-        """Add what a context manager yields, plain or async, while the agent is open."""
+        """Add what a plain or async context manager yields, while an agent is open."""
         self._openers.append(opener)
 
     def get(self, kind: type[Service]) -> Service:
@@ -98,7 +98,7 @@ class ToolContext:
     # In a team, the brief that is being worked on.
     task_id: str | None = None
     account: str | None = None
-    # Unique among all runs and the same after a resume, so it can be an idempotency key.
+    # Unique among all runs and the same after a resume, as an idempotency key is.
     call_id: str = ""
     settings: Settings = field(default_factory=Settings)
     services: Services = field(default_factory=Services)
@@ -193,7 +193,7 @@ def schema_of(model: type[BaseModel]) -> Json:
 
 
 def _lean(schema: Json, definitions: Json) -> Json:
-    """Inline references, and drop what tells nothing: a schema is paid on every turn."""
+    """Inline references, and drop what tells nothing: each turn pays for a schema."""
     match schema:
         # A field that may be left out need not also be offered as null.
         case {"anyOf": [given, {"type": "null"}], "default": None, **rest}:

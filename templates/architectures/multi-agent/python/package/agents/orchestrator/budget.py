@@ -37,14 +37,14 @@ class Cost(NamedTuple):
 def divide(
     crew: Crew, briefs: Sequence[Brief], findings: Findings, left: Budget
 ) -> Budget | Refusal:
-    """The share of each brief, or the refusal of a plan that no worker could carry out."""
+    """The share of each brief, or the refusal of a plan that cannot be paid."""
     may_plan_again = findings.admitted + len(briefs) < crew.limits.fan_out_cap
     synthesis = _synthesis_cost(crew, briefs, findings)
     leasts = [_least_share(crew, brief) for brief in briefs]
     least = Cost(max(it.tokens for it in leasts), max(it.usd for it in leasts))
 
     def share(left: int, synthesis: int, least: int) -> int:
-        """Of one meter. Summaries can be clipped, so synthesis need not starve briefs."""
+        """Of one meter. Summaries can be clipped, so briefs need not starve."""
         plain = (left - min(synthesis, left // 3)) // len(briefs)
         # A further round is one more brief and one more synthesis.
         provident = (left - min(2 * synthesis, left // 2)) // (len(briefs) + 1)

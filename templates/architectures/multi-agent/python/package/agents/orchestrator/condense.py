@@ -1,4 +1,4 @@
-"""The only way back from a worker: a few fields, cut to size, with checked citations."""
+"""The only way back from a worker: a few fields, cut to size and checked."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Each brief goes to a worker with its own context and share, once its needs are met."""
+"""Each brief goes to a worker with its own context and share, once it is ready."""
 
 import asyncio
 from collections.abc import Awaitable, Sequence

@@ -1,4 +1,4 @@
-"""The jobs of the planner, a worker and the synthesizer: what each is told and gives."""
+"""The jobs of the planner, a worker and the synthesizer: what each is told."""
 
 from collections.abc import Sequence
 from dataclasses import replace

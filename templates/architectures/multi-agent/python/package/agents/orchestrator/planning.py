@@ -47,7 +47,7 @@ def briefs_in(crew: Crew, result: JobResult) -> list[Brief]:
 async def admit(
     crew: Crew, briefs: Sequence[Brief], findings: Findings, author: HeldRun
 ) -> Plan:
-    """Decide which briefs are run and on what share, once: a resumed run keeps to it."""
+    """Decide which briefs are run and on what share, once: a resume keeps to it."""
     journal = author.journal
     if stored := journal.state.plans.get(journal.job):
         return Plan.model_validate(stored)

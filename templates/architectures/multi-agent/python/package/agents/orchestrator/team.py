@@ -69,7 +69,8 @@ class Team:
         for worker in workers:
             if tool := worker.unknown_tool(parts.may_offer):
                 raise SettingsError(
-                    f"the worker {worker.name} lists the tool {tool}, which does not exist"
+                    f"the worker {worker.name} lists the tool {tool}, "
+                    "which does not exist"
                 )
         roles = [PLANNER_ROLE, SYNTHESIZER_ROLE, *(it.model_role for it in workers)]
         all_roles = [*roles, AGENT_ROLE, *(worker.model_role for worker in WORKERS)]
