@@ -1,99 +1,103 @@
-//! Tools from MCP servers. The servers start with a run and stop with it.
+//! Tools from the MCP servers in `mcp.json`. The servers start with a run and stop with it.
 
+mod connection;
+mod constants;
 mod list;
+mod names;
+mod program;
+mod schema;
 mod tool;
 
-use anyhow::{Context, Result};
-use futures_util::future::join_all;
-use rmcp::service::{RoleClient, RunningService, ServiceExt};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig as HttpConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use self::list::{Server, Transport};
-use super::config::{self, Config};
-use super::model::client;
-use super::run::{Run, Stopped};
+use anyhow::Result;
+use futures_util::future::{BoxFuture, join_all};
+
+use self::connection::Connection;
+use self::list::List;
+use super::constants::ERROR_CHARS;
+use super::events::Event;
+use super::outcome::Stopped;
+use super::parts::{OpenSource, Parts, ToolSource};
+use super::run::Run;
+use super::secrets::Secrets;
+use super::text::clip;
 use super::tools::Tool;
 
-type Session = RunningService<RoleClient, ()>;
-
-/// Finds a fault in the list of servers when the program starts, not in its first run.
-pub fn check_list(config: &Config) -> Result<()> {
-    list::read(config).map(drop)
+pub fn plug_in(parts: &mut Parts) -> Result<()> {
+    let list = list::read(&parts.config.env)?;
+    list.secrets.iter().for_each(|it| parts.secrets.add(it));
+    if !list.servers.is_empty() {
+        parts.tool_sources.push(Arc::new(Servers {
+            list,
+            secrets: parts.secrets.clone(),
+            own_names: parts.tools.iter().map(|it| it.spec.name.clone()).collect(),
+        }));
+    }
+    Ok(())
 }
 
-#[derive(Default)]
-pub struct Servers(Vec<Session>);
+struct Servers {
+    list: List,
+    secrets: Secrets,
+    /// Those of the agent's own tools, which no server may take.
+    own_names: HashSet<String>,
+}
+
+impl ToolSource for Servers {
+    fn check(&self) -> Result<()> {
+        self.list.check()
+    }
+
+    fn open<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<OpenSource, Stopped>> {
+        Box::pin(self.start(run))
+    }
+
+    fn may_offer(&self, name: &str) -> bool {
+        let mut servers = self.list.servers.iter();
+        servers.any(|server| names::may_offer(server, name))
+    }
+}
 
 impl Servers {
-    /// Starts every listed server and returns its tools. If one fails, none is left running.
-    pub async fn start(config: &Config, run: &Run) -> Result<(Self, Vec<Tool>), Stopped> {
-        let listed = list::read(config).map_err(|error| Stopped::failed(format!("{error:#}")))?;
-        let started = join_all(listed.iter().map(|server| start(server, run))).await;
-        let (mut servers, mut tools, mut failure) = (Self::default(), Vec::new(), None);
-        for result in started {
-            match result {
-                Ok((session, offered)) => {
-                    servers.0.push(session);
-                    tools.extend(offered);
-                }
+    /// If one server fails to start, none is left running.
+    async fn start(&self, run: &Run) -> Result<OpenSource, Stopped> {
+        let servers = &self.list.servers;
+        let open = |server| Connection::open(server, &self.secrets, &run.halt);
+        let (mut connections, mut failure) = (Vec::new(), None);
+        for opened in join_all(servers.iter().map(open)).await {
+            match opened {
+                Ok(connection) => connections.push(connection),
                 Err(stopped) => failure = failure.or(Some(stopped)),
             }
         }
-        if let Some(stopped) = failure.or_else(|| name_clash(&tools)) {
-            servers.stop().await;
+        if let Some(stopped) = failure {
+            close(connections).await;
             return Err(stopped);
         }
-        Ok((servers, tools))
+        Ok(OpenSource {
+            tools: self.tools_of(&connections, run),
+            close: Box::pin(close(connections)),
+        })
     }
 
-    /// Waits for each child to exit, and kills it with its descendants if it will not.
-    pub async fn stop(self) {
-        join_all(self.0.into_iter().map(Session::cancel)).await;
-        // A child whose start was cut short is killed by a task, which needs a turn to run.
-        tokio::task::yield_now().await;
-    }
-}
-
-async fn start(server: &Server, run: &Run) -> Result<(Session, Vec<Tool>), Stopped> {
-    let starting = tokio::time::timeout(config::MCP_START_TIMEOUT, async {
-        let session = connect(&server.transport).await?;
-        let tools = tool::offered_by(server, session.peer()).await?;
-        Ok((session, tools))
-    });
-    let started = run.unless_cancelled(starting).await?;
-    let started = started.context("it did not answer").and_then(|it| it);
-    started.map_err(|error| {
-        let (name, cause) = (&server.name, server.secrets.hide(&format!("{error:#}")));
-        Stopped::failed(format!("the MCP server {name} did not start: {cause}"))
-    })
-}
-
-async fn connect(transport: &Transport) -> Result<Session> {
-    match transport {
-        Transport::Stdio(program) => {
-            let mut command = tokio::process::Command::new(&program.command);
-            command.args(&program.args).current_dir(&program.folder);
-            command.env_clear().envs(&program.env).kill_on_drop(true);
-            let child = TokioChildProcess::new(command);
-            let child = child.with_context(|| format!("cannot run {}", program.command))?;
-            Ok(().serve(child).await?)
+    fn tools_of(&self, connections: &[Connection], run: &Run) -> Vec<Tool> {
+        let (mut tools, mut taken) = (Vec::new(), self.own_names.clone());
+        for (server, connection) in self.list.servers.iter().zip(connections) {
+            let warn = |problem: String| {
+                let text = format!("the MCP server {}: {problem}", server.name);
+                let text = clip(&self.secrets.hide(&text), ERROR_CHARS);
+                run.journal.announce(Event::Warning { text });
+            };
+            tools.extend(tool::offered_by(server, connection, &mut taken, warn));
         }
-        Transport::Http { url, headers } => {
-            let address = client::web_address(url).context("its url is not http or https")?;
-            let client = client::client_for(&address).default_headers(headers.try_into()?);
-            let config = HttpConfig::with_uri(url.as_str());
-            let transport = StreamableHttpClientTransport::with_client(client.build()?, config);
-            Ok(().serve(transport).await?)
-        }
+        tools
     }
 }
 
-/// Names are cut and cleaned for the model, which can make two of them equal.
-fn name_clash(tools: &[Tool]) -> Option<Stopped> {
-    let mut seen = std::collections::HashSet::new();
-    let mut names = tools.iter().map(|tool| &tool.spec.name);
-    let name = names.find(|name| !seen.insert(*name))?;
-    let error = format!("two MCP tools would be named {name}: rename a server");
-    Some(Stopped::failed(error))
+async fn close(connections: Vec<Connection>) {
+    join_all(connections.into_iter().map(Connection::close)).await;
+    // A program whose start was cut short is killed by a task, which needs a turn to run.
+    tokio::task::yield_now().await;
 }

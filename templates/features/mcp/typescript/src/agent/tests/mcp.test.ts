@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadAgentConfig, runAgent } from "../index.js";
-import { type Move, scriptedModel } from "../model/scripted.js";
-import type { ToolResult } from "../model/types.js";
-import { call, environment, lastResults, workspaceWith } from "./support.js";
+import { plugIn } from "../mcp/index.js";
+import { calling, callingAll, type Reply, saying } from "../messages.js";
+import { answer, inOrder, lastResults, partsWith, workspaceWith } from "./support.js";
 
 /** The least that passes for an MCP server. Each tool answers with the server's process. */
 const SERVER = `
@@ -24,56 +23,56 @@ const answers = {
 require("node:readline").createInterface(process.stdin).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined) return;
-  console.log(JSON.stringify({ jsonrpc: "2.0", id, result: answers[method](params) }));
+  const error = { code: -32601, message: "no such method" };
+  const reply = method in answers ? { result: answers[method](params) } : { error };
+  console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
 });`;
 
-const reference = (variable: string) => `$\{${variable}}`;
+const reference = (name: string) => `$\{${name}}`;
 
-async function runWith(fields: object, ...moves: Move[]) {
+async function runWith(fields: object, reply: Reply = saying("Unused.")) {
   const demo = { command: process.execPath, args: ["-e", SERVER], readOnly: ["look"], ...fields };
   const folder = workspaceWith({ "mcp.json": JSON.stringify({ mcpServers: { demo } }) });
-  const env = environment({ AGENT_MCP_CONFIG: join(folder, "mcp.json") });
-  const results: ToolResult[] = [];
-  const model = scriptedModel((request) => {
-    results.push(...lastResults(request));
-    return moves.shift() ?? { text: "Done" };
-  });
-  const config = loadAgentConfig({ ...env, TICKETS: "passed on" });
-  return { outcome: await runAgent("A goal", { config, model }), results };
+  const model = inOrder(reply, saying("Done."));
+  const parts = partsWith(model, { AGENT_MCP_CONFIG: join(folder, "mcp.json") });
+  parts.policy = () => "deny";
+  plugIn(parts);
+  return { outcome: await answer(parts), results: lastResults(model) };
 }
 
 test("a server gets the variables named for it, and ends with the run", async () => {
-  const { results } = await runWith({ env: { TOKEN: reference("TICKETS") } }, call("demo__look"));
+  const fields = { env: { REGION: reference("REGION:-north") } };
+  const { results } = await runWith(fields, calling("demo__look"));
 
-  const { pid, env } = JSON.parse(results[0]?.text ?? "");
-  expect(env.TOKEN).toBe("passed on");
+  const { pid, env } = JSON.parse(results[0] ?? "");
+  expect(env.REGION).toBe("north");
   expect(env).not.toHaveProperty("VITEST");
   expect(() => process.kill(pid, 0)).toThrow("ESRCH");
 });
 
 test("its tools are validated, and count as writes unless listed", async () => {
-  const { results } = await runWith({}, call("demo__look", { quit: "yes" }), call("demo__change"));
+  const calls = callingAll([["demo__look", { quit: "yes" }], ["demo__change", {}]]);
+  const { outcome, results } = await runWith({}, calls);
 
-  expect(results[0]?.text).toContain("invalid arguments");
-  expect(results[1]?.text).toContain("the sandbox denied");
+  expect(results[0]).toContain("invalid arguments");
+  expect(outcome.denied).toMatchObject([{ tool: "demo__change" }]);
 });
 
 test("a server that dies is a tool error", async () => {
-  const { outcome, results } = await runWith({}, call("demo__look", { quit: true }));
+  const { outcome, results } = await runWith({}, calling("demo__look", { quit: true }));
 
-  expect(results).toMatchObject([{ isError: true }]);
+  expect(results[0]).toContain("the MCP server failed");
   expect(outcome.status).toBe("ok");
 });
 
 test("a server that does not start stops the run by name", async () => {
   const { outcome } = await runWith({ args: ["-e", ""] });
 
-  expect(outcome).toMatchObject({
-    status: "failed",
-    error: expect.stringContaining("server demo"),
-  });
+  expect(outcome).toMatchObject({ status: "failed", tokens_spent: 0 });
+  expect(outcome.error).toContain("demo did not start");
 });
 
-test("a model key is not passed on", async () => {
-  await expect(runWith({ env: { KEY: reference("OPENAI_API_KEY") } })).rejects.toThrow("model key");
+test("a model's key is not passed on", async () => {
+  const env = { KEY: reference("OPENAI_API_KEY") };
+  await expect(runWith({ env })).rejects.toThrow("a model's key");
 });
