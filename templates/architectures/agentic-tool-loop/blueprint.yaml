@@ -145,6 +145,8 @@ files:
   - { when: "'http-server' in capabilities", root: service/files, from: "service/files/**" }
 
 moved:
+  - { when: "stack == 'rust'", from: src/agent/ledger.rs, to: src/agent/budget/ledger.rs }
+  - { when: "stack == 'rust'", from: src/agent/pacing.rs, to: src/agent/budget/pacing.rs }
   - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/ledger.py", to: "{{ project.packageDir }}/agent/budget/ledger.py" }
   - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/pacing.py", to: "{{ project.packageDir }}/agent/budget/pacing.py" }
   - { when: "stack == 'python'", from: "{{ project.packageDir }}/agent/model/anthropic_messages.py", to: "{{ project.packageDir }}/agent/model/anthropic.py" }
