@@ -52,9 +52,9 @@ export class Temporal {
 
   /** Throws if the run's workflow fails or is terminated before `done` aborts. */
   async watch(id: string, done: AbortSignal): Promise<void> {
-    const result = () => this.client.workflow.getHandle(id).result();
+    const workflow = this.client.workflow.getHandle(id);
     while (!done.aborted) {
-      await this.client.withAbortSignal(done, result).catch((error) => {
+      await workflow.result().catch((error) => {
         const isLasting = [WorkflowFailedError, WorkflowNotFoundError];
         if (isLasting.some((kind) => error instanceof kind)) throw new Error(withCauses(error));
       });
