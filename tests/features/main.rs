@@ -15,6 +15,7 @@ pub mod support;
 mod browser;
 mod console;
 mod mcp;
+mod otel;
 mod postgres;
 mod servers;
 mod service;

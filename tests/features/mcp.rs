@@ -1,5 +1,7 @@
 //! MCP tools, against the MCP project's own "everything" server from npm.
 
+mod odd;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -12,7 +14,7 @@ use tempfile::{TempDir, tempdir};
 
 use crate::PROJECT;
 use crate::audit::{Run, assert_contains, assert_lacks, is_error};
-use crate::scenario::{GOAL, Scenario, in_order, no_model};
+use crate::scenario::{GOAL, Scenario, done, in_order, no_model};
 use crate::support::model::{Latch, Protocol, Reply};
 use crate::support::process::{DUMMY_KEY, Running, isolated, run, succeed, toolchain};
 use crate::support::project::{lock, work_dir};
@@ -87,10 +89,6 @@ fn slow(calls: usize, seconds: u64) -> Reply {
     })
 }
 
-fn done() -> Reply {
-    Reply::text("Done.")
-}
-
 fn errors(run: &Run, index: usize) -> Vec<bool> {
     run.request(index).results().iter().map(is_error).collect()
 }
@@ -151,7 +149,7 @@ fn a_model_key_or_an_unset_variable_is_not_passed_on() {
         let (finished, _) =
             agent_with(entry).env(&own_key, DUMMY_KEY).output(&["run", GOAL], no_model);
 
-        assert_ne!(finished.code, Some(0));
+        assert_eq!(finished.code, Some(2));
         assert_contains(&finished.stderr, variable);
         assert!(!server.pid_file().exists(), "the server was started");
     }
