@@ -33,9 +33,29 @@ UPDATE old_state
 SET outcome = json_set(outcome, '$.status', 'failed', '$.error', 'the service stopped before the run ended')
 WHERE json_extract(outcome, '$.status') IN ('queued', 'running');
 
+-- The fields that version 2 has added, with nothing in them.
 UPDATE old_state SET outcome = json_insert(
     outcome, '$.result', NULL, '$.cost_usd', NULL, '$.pending', json_array(), '$.denied', json_array()
 );
+UPDATE old_state SET outcome = json_replace(outcome, '$.workers', json((
+    SELECT json_group_array(json_insert(
+        value, '$.cost_usd', NULL, '$.usage.cache_read_tokens', 0, '$.usage.cache_write_tokens', 0
+    ))
+    FROM json_each(outcome, '$.workers')
+)));
+UPDATE old_trace SET line = CASE json_extract(line, '$.event')
+    WHEN 'turn' THEN json_insert(
+        line, '$.reservation', '', '$.model', '', '$.cost_usd', NULL,
+        -- Zero, or null like the other counts of a turn whose cost is unknown.
+        '$.cache_read_tokens', 0 * json_extract(line, '$.input_tokens'),
+        '$.cache_write_tokens', 0 * json_extract(line, '$.input_tokens')
+    )
+    WHEN 'tool_call' THEN json_insert(
+        line, '$.call_id', '', '$.output', json_object('text', '', 'sources', NULL)
+    )
+    WHEN 'sandbox' THEN json_insert(line, '$.call_id', '', '$.arguments', json_object())
+    ELSE line
+END;
 
 INSERT INTO runs (
     id, number, created_at, origin, account, terms, status, last_seq, tokens_spent, cost, wall_ms, outcome

@@ -6,14 +6,15 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use super::{assert_answered, goal, model, printed};
 use crate::PROJECT;
-use crate::audit::{assert_contains, list, number, text};
+use crate::audit::{assert_contains, assert_lacks, list, number, text};
 use crate::service_client::{Service, store_in};
 use crate::support::model::{Reply, Server, bill};
+use crate::support::process::succeed;
 use crate::support::project::Stack;
 use crate::support::store::Store;
 use crate::support::team::{briefs, report, team_of};
@@ -69,7 +70,7 @@ fn with_no_setting_the_service_opens_its_old_file_and_answers_as_before() {
     }
     assert!(model.exchanges().is_empty());
 
-    let follow_up = serde_json::json!({"goal": goal(1), "after": runs[0]["outcome"]["run_id"]});
+    let follow_up = json!({"goal": goal(1), "after": runs[0]["outcome"]["run_id"]});
     assert_answered(&service.outcome(text(&service.post("/runs", follow_up).1["run_id"])), 1);
     assert_contains(model.exchanges()[0].request.opening(), "every 11 days");
 }
@@ -80,6 +81,23 @@ fn a_command_migrates_it_too_and_can_show_resume_and_prune_its_runs() {
     let data = tempdir().unwrap();
     let runs = old_database(&store_in(data.path()));
     let command = |args: &[&str]| printed(&model, data.path(), args);
+    // The fixtures' workers could not write, so their traces have no such line.
+    let id = &runs[5]["outcome"]["run_id"];
+    let denial = json!({
+        "ts": runs[0]["trace"][0]["ts"], "run_id": id, "role": "research-worker",
+        "task_id": "task-1", "event": "sandbox", "tool": "write_note", "decision": "deny",
+    });
+    let add_denial = format!("INSERT INTO events VALUES (NULL, '{}', '{denial}')", text(id));
+    Store::open(&store_in(data.path())).execute(&add_denial);
+
+    for old in [&runs[0], &runs[5]] {
+        let mut show = Service::beside(PROJECT.program("agents"), &model, data.path(), &[]);
+        let shown = succeed(show.args(["show", text(&old["outcome"]["run_id"])])).stdout;
+        assert_contains(&shown, "read_file");
+        ["undefined", "NaN", "None"].iter().for_each(|hole| assert_lacks(&shown, hole));
+    }
+    let ended = &runs[0]["outcome"];
+    assert_keeps(&command(&["resume", text(&ended["run_id"])]), ended);
 
     assert_keeps(
         &command(&["show", text(&runs[1]["outcome"]["run_id"])])["outcome"],
@@ -87,6 +105,7 @@ fn a_command_migrates_it_too_and_can_show_resume_and_prune_its_runs() {
     );
     let crashed = &runs[5]["outcome"];
     let resumed = command(&["resume", text(&crashed["run_id"])]);
+    assert_eq!(resumed["cost_usd"], Value::Null);
     assert_eq!(
         resumed["tokens_spent"],
         number(&crashed["tokens_spent"]) + bill(&model.exchanges())
