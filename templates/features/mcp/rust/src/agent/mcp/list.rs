@@ -100,7 +100,9 @@ pub fn read(env: &Env) -> Result<List> {
             unset: None,
         };
         let server = resolve(name, entry, &path, &mut variables).context(place.clone())?;
-        let fault = variables.unset.map(|it| format!("{place}: {it} is not set"));
+        let fault = variables
+            .unset
+            .map(|it| format!("{place}: {it} is not set"));
         list.fault = list.fault.or(fault);
         list.servers.push(server);
     }

@@ -51,7 +51,10 @@ test("a server gets the variables named for it, and ends with the run", async ()
 });
 
 test("its tools are validated, and count as writes unless listed", async () => {
-  const calls = callingAll([["demo__look", { quit: "yes" }], ["demo__change", {}]]);
+  const calls = callingAll([
+    ["demo__look", { quit: "yes" }],
+    ["demo__change", {}],
+  ]);
   const { outcome, results } = await runWith({}, calls);
 
   expect(results[0]).toContain("invalid arguments");
