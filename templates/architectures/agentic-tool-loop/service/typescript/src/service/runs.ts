@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { MEMORY, STORE_FILE } from "../agent/config.js";
+import { endsWithin } from "../agent/halt.js";
 import {
   configFromEnv,
   type Env,
@@ -22,6 +23,9 @@ import { Engines } from "./engines.js";
 import { News } from "./news.js";
 import type { Submission } from "./requests.js";
 import { type ServiceSettings, settingsFromEnv } from "./settings.js";
+
+/** A store that is locked must not keep the process from ending. */
+const CLOSING_MS = 5_000;
 
 export class Runs {
   readonly settings: ServiceSettings;
@@ -112,7 +116,11 @@ export class Runs {
   async shutDown(): Promise<void> {
     await this.#carrier.stop();
     this.hasStopped = true;
-    await this.engines.parts.close();
+  }
+
+  /** Closes the store and the other parts, once the last request has been answered. */
+  async close(): Promise<void> {
+    await endsWithin(CLOSING_MS, this.engines.parts.close());
   }
 }
 
