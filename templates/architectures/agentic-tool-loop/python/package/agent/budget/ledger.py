@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .. import events
-from ..constants import STORE_POLL
+from ..constants import LONGEST_STORE_POLL, STORE_POLL
 from ..events import Event
 from ..journal import Journal
 from ..outcome import Stopped
@@ -117,10 +117,12 @@ class Ledger:
             is_affordable = left.usd is None or (usd is not None and usd <= left.usd)
             return is_affordable and worst_case.total <= left.tokens
 
+        wait = STORE_POLL
         while shortage := await self.journal.reserve(reserved, fits):
             if shortage == "lasting":
                 return None
-            await self.journal.halt.sleep(STORE_POLL)
+            await self.journal.halt.sleep(wait)
+            wait = min(wait * 2, LONGEST_STORE_POLL)
         return Reservation(self.journal, reserved, price)
 
     async def charge_lost(self) -> None:

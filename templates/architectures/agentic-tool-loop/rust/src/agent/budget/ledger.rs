@@ -9,7 +9,7 @@ use super::book::{Spent, charged_in_full, reserved_in};
 use super::pacing::{Left, Room};
 use super::prices::Price;
 use super::usage::{Budget, Usage};
-use crate::agent::constants::STORE_POLL;
+use crate::agent::constants::{LONGEST_STORE_POLL, STORE_POLL};
 use crate::agent::events::{Event, Reserved, Turn};
 use crate::agent::journal::Journal;
 use crate::agent::money::Usd;
@@ -135,12 +135,14 @@ impl Ledger {
             let is_affordable = |left| reserved.reserved_usd.is_some_and(|usd| usd <= left);
             worst_case.total() <= left.tokens && left.usd.is_none_or(is_affordable)
         };
+        let mut wait = STORE_POLL;
         loop {
             match self.journal.reserve(&reserved, fits).await? {
                 None => break,
                 Some(Shortage::Lasting) => return Ok(None),
-                Some(Shortage::Passing) => self.journal.halt.sleep(STORE_POLL).await?,
+                Some(Shortage::Passing) => self.journal.halt.sleep(wait).await?,
             }
+            wait = LONGEST_STORE_POLL.min(wait * 2);
         }
         Ok(Some(Reservation {
             journal: self.journal.clone(),

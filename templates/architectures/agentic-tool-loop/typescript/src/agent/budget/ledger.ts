@@ -4,7 +4,7 @@
  * The ledger keeps no count of its own: both steps are events, and it reads the sums back.
  */
 
-import { STORE_POLL_MS } from "../constants.js";
+import { LONGEST_STORE_POLL_MS, STORE_POLL_MS } from "../constants.js";
 import type { Reserved, RunEvent } from "../events.js";
 import type { Journal } from "../journal.js";
 import { toDollars, toUsd } from "../money.js";
@@ -123,11 +123,11 @@ export class Ledger {
       const isAffordable = usd === null || (reserved.reserved_usd ?? Infinity) <= usd;
       return totalOf(worstCase) <= tokens && isAffordable;
     };
-    while (true) {
+    for (let wait = STORE_POLL_MS; ; wait = Math.min(wait * 2, LONGEST_STORE_POLL_MS)) {
       const shortage = await this.#journal.reserve(reserved, fits);
       if (shortage === undefined) return this.#settling(reserved, price);
       if (shortage === "lasting") return undefined;
-      await this.#journal.halt.sleep(STORE_POLL_MS);
+      await this.#journal.halt.sleep(wait);
     }
   }
 
