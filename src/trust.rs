@@ -1,5 +1,6 @@
 //! What a blueprint may do only with the user's trust: run commands, or have git run them.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,7 +12,7 @@ use crate::tree::{Tree, TreePath};
 use crate::{git, secret};
 
 /// A command with its arguments settled.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Invocation {
     pub blueprint: String,
     /// As they may be shown, with no secret in them.
@@ -20,10 +21,29 @@ pub struct Invocation {
     pub optional: bool,
     /// For a migration, what the record calls it.
     pub migration: Option<String>,
+    pub stage: Stage,
+    /// Where it runs, from the project's folder.
+    pub folder: Option<String>,
+    pub environment: Vec<(String, String)>,
+    /// The text of the file that its last word names, which is written out for the run.
+    pub script: Option<String>,
 }
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Stage {
+    BeforeFiles,
+    #[default]
+    AfterFiles,
+}
+
+/// What runs the Python of a template's hooks.
+pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// The `postApply` commands of a blueprint whose conditions hold.
 pub fn hooks_of(entry: &Entry, context: &Context) -> Result<Vec<Invocation>> {
+    if let Some(reader) = &entry.reader {
+        return reader.hooks(context);
+    }
     let mut hooks = Vec::new();
     for (index, hook) in entry.post_apply.iter().enumerate() {
         let at = |error: Error| error.at(entry.document.place(&format!("postApply.{index}")));
@@ -72,13 +92,17 @@ impl Invocation {
                 .collect()
         };
         let (words, real_words) = (render(context)?, secret::revealed(context, render)?);
-        Ok(Self {
-            blueprint: entry.id.clone(),
-            words,
-            real_words,
-            optional: false,
-            migration: None,
-        })
+        Ok(Self::of(&entry.id, words, real_words))
+    }
+
+    pub fn of(blueprint: &str, words: Vec<String>, real_words: Vec<String>) -> Self {
+        Self { blueprint: blueprint.to_owned(), words, real_words, ..Self::default() }
+    }
+
+    /// The words that have the system's shell run a line.
+    pub fn in_shell(line: String) -> Vec<String> {
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        vec![shell.into(), flag.into(), line]
     }
 
     /// What it prints goes to standard error, since it is not groundplan's result.
@@ -97,9 +121,26 @@ impl Invocation {
     }
 
     fn run_printing_to(&self, folder: &Path, stdout: Stdio, stderr: Stdio) -> Result<()> {
-        let status = Command::new(&self.real_words[0])
-            .args(&self.real_words[1..])
-            .current_dir(folder)
+        let mut words: Vec<OsString> = self.real_words.iter().map(Into::into).collect();
+        let scratch = self
+            .script
+            .as_ref()
+            .map(|_| tempfile::tempdir())
+            .transpose()
+            .doing("write to", &std::env::temp_dir())?;
+        if let (Some(text), Some(scratch), Some(last)) = (&self.script, &scratch, words.last_mut())
+        {
+            let script = scratch.path().join(Path::new(last).file_name().unwrap_or_default());
+            std::fs::write(&script, text).doing("write", &script)?;
+            make_executable(&script)?;
+            *last = script.into();
+        }
+        let (program, arguments) =
+            words.split_first().ok_or_else(|| Error::new("a command is empty"))?;
+        let status = Command::new(program)
+            .args(arguments)
+            .current_dir(self.folder.as_ref().map_or(folder.to_owned(), |inner| folder.join(inner)))
+            .envs(self.environment.iter().cloned())
             .stdin(Stdio::null())
             .stdout(stdout)
             .stderr(stderr)
@@ -111,6 +152,13 @@ impl Invocation {
             Err(Error::new(format!("`{self}` failed: {status}")))
         }
     }
+}
+
+pub fn make_executable(path: &Path) -> Result<()> {
+    #[cfg(unix)]
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .doing("write", path)?;
+    Ok(())
 }
 
 /// Control characters are spelt out, so that what the user approves is what runs.

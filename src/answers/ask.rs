@@ -50,7 +50,8 @@ fn ask_once<'a>(
     let offer = |choice: &'a Choice| Offer {
         name: &choice.value,
         title: choice.label.as_deref(),
-        is_default: is_preset(choice),
+        is_default: is_preset(choice)
+            || default.is_some_and(|default| default.parts().contains(&choice.value)),
     };
     let offers: Vec<Offer> = variable.choices.iter().map(offer).collect();
     let value = |index: usize| offers[index].name.to_owned();

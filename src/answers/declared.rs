@@ -86,7 +86,10 @@ impl Scope<'_> {
         let unmet_condition = self.unmet_condition()?;
         let check_value = |value: Value| {
             let Questions { selection, found, .. } = self.questions;
-            names::check(variable, &value, selection, found.is_some(), || self.context())?;
+            // A template names its package itself, so the project's name is only its folder's.
+            if self.declared.home.is_some() || selection.template().is_none() {
+                names::check(variable, &value, selection, found.is_some(), || self.context())?;
+            }
             if unmet_condition.is_none() {
                 self.validate(&value)?;
             }

@@ -1,5 +1,6 @@
 //! Answers from `--set` and `--answers`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::blueprint::Literal;
@@ -17,7 +18,7 @@ pub struct Given {
 
 #[derive(Debug, Clone)]
 pub struct Answer {
-    name: String,
+    pub name: String,
     pub value: Literal,
     /// As it stands in an answers file.
     pub node: Option<Node>,
@@ -74,9 +75,6 @@ impl Given {
             .collect();
         let mut answers: Vec<Answer> = Vec::new();
         for (name, node) in fields {
-            if let Some(twin) = answers.iter().find(|answer| same(answer, name)) {
-                return Err(fail(node, format!("`{name}` is already answered as `{}`", twin.name)));
-            }
             let value = Literal::of(node).unwrap_or_else(|| Literal::Data(node.to_data()));
             answers.push(answer(name, node, value));
         }
@@ -112,16 +110,69 @@ impl Given {
         })
     }
 
-    pub(super) fn unknown<'a>(&'a self, known: &'a [&str]) -> impl Iterator<Item = Error> + 'a {
-        let unknown = self
-            .answers
-            .iter()
-            .chain(&self.blanks)
-            .filter(|answer| !known.iter().any(|name| same(answer, name)));
-        unknown.map(move |answer| {
-            let message = format!("no chosen blueprint has a variable `{}`", answer.name);
-            answer.blame(Error::new(message).suggest(&answer.name, known))
-        })
+    /// Whether an answers file has the name with nothing after it, and no other answer overrules that.
+    pub fn is_blank(&self, variable: &str) -> bool {
+        self.blanks.iter().any(|blank| blank.name == variable) && self.find(variable, &[]).is_none()
+    }
+
+    /// Those of `variables` that have an answer, in the order of the answers.
+    pub fn in_order<'a>(&'a self, variables: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
+        let variable = |answer: &Answer| {
+            let exact = variables.iter().find(|name| **name == answer.name);
+            exact.or_else(|| variables.iter().find(|name| same(answer, name))).copied()
+        };
+        let mut seen = HashSet::new();
+        self.answers.iter().filter_map(variable).filter(move |name| seen.insert(*name))
+    }
+
+    pub fn undeclared<'a>(&'a self, known: &'a [&str]) -> impl Iterator<Item = &'a Answer> {
+        self.answers.iter().filter(|answer| !known.iter().any(|name| same(answer, name)))
+    }
+
+    /// Only what the command line itself says.
+    pub fn without_file(&self) -> Self {
+        let answers = self.answers.iter().filter(|answer| answer.node.is_none()).cloned().collect();
+        Self { answers, blanks: Vec::new() }
+    }
+
+    /// These answers, overruled by `others`.
+    pub fn under(self, others: &Self) -> Self {
+        Self {
+            answers: [self.answers, others.answers.clone()].concat(),
+            blanks: others.blanks.clone(),
+        }
+    }
+
+    /// The names that are no variable's, unless they `may_stand`, and those that a file has twice.
+    pub(super) fn faults(&self, known: &[&str], may_stand: impl Fn(&Answer) -> bool) -> Vec<Error> {
+        let mut faults = Vec::new();
+        for (index, answer) in self.answers.iter().chain(&self.blanks).enumerate() {
+            let is_own = |answer: &Answer| known.contains(&answer.name.as_str());
+            let is_twin = |earlier: &&Answer| {
+                answer.node.is_some()
+                    && same(earlier, &answer.name)
+                    && !(is_own(earlier) && is_own(answer))
+            };
+            let name = &answer.name;
+            if !known.iter().any(|name| same(answer, name)) {
+                let error = Error::new(format!("no chosen blueprint has a variable `{name}`"));
+                faults
+                    .extend((!may_stand(answer)).then(|| answer.blame(error.suggest(name, known))));
+            } else if let Some(twin) = self
+                .answers
+                .get(..index)
+                .filter(|_| index < self.answers.len())
+                .and_then(|all| all.iter().find(is_twin))
+            {
+                faults.push(
+                    answer.blame(Error::new(format!(
+                        "`{name}` is already answered as `{}`",
+                        twin.name
+                    ))),
+                );
+            }
+        }
+        faults
     }
 }
 
@@ -135,6 +186,7 @@ fn without_secret_lines(mut error: Error) -> Error {
     error
 }
 
+/// A `_` at the start is part of the name: a template may have both `version` and `_version`.
 fn same(answer: &Answer, name: &str) -> bool {
-    case::same_name(&answer.name, name)
+    answer.name.starts_with('_') == name.starts_with('_') && case::same_name(&answer.name, name)
 }

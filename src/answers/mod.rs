@@ -11,16 +11,16 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use declared::Declared;
-pub use given::Given;
+pub use given::{Answer, Given};
 use minijinja::value::Serde;
 pub use names::{alternative as alternative_name, check_project_name};
-use question::Interview;
+pub use question::{Interview, Question};
 use serde_json::Value;
 pub use value::{check as check_value, to_literal};
 
 use crate::blueprint::{NAME_VARIABLE, Variable};
 use crate::case;
-use crate::catalogue::Entry;
+use crate::catalogue::{Entry, foreign};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::prompter::Prompter;
@@ -37,6 +37,8 @@ pub struct Answers {
     /// What the project record keeps.
     pub recorded: Values,
     pub facts: Facts,
+    /// What the files of a Copier or cookiecutter template see.
+    pub template: Option<Context>,
     pub notices: Vec<String>,
 }
 
@@ -66,18 +68,24 @@ impl Questions<'_> {
     pub fn answer_with(&self, facts: Facts, fixed: &Values) -> Result<Answers> {
         let name_variable = name_variable();
         let mut declared = vec![Declared { variable: &name_variable, home: None }];
-        for &entry in &self.selection.entries {
+        let template = self.selection.template();
+        for &entry in self.selection.entries.iter().filter(|entry| entry.reader.is_none()) {
             let in_entry = |(index, variable)| Declared { variable, home: Some((entry, index)) };
             declared.extend(entry.variables.iter().enumerate().map(in_entry));
         }
-        let names: Vec<&str> = declared.iter().map(|one| one.variable.name.as_str()).collect();
+        let names = self.selection.variables().map(|variable| variable.name.as_str());
+        let names: Vec<&str> = [NAME_VARIABLE].into_iter().chain(names).collect();
         let Self { given, recorded, prompter, .. } = *self;
         let wants_advanced = Cell::new(None);
         let interview =
             Interview { given, recorded, fixed, prompter, names: &names, wants_advanced };
-        let mut errors: Vec<Error> = given.unknown(&names).collect();
+        let mut errors = given.faults(&names, |answer| {
+            template.is_some_and(|(_, reader)| {
+                reader.takes_undeclared(&answer.name, answer.node.is_some())
+            })
+        });
         // Nobody should answer ten questions only to hear of a typo in a flag.
-        if prompter.is_some() {
+        if prompter.is_some() || template.is_some() {
             errors.extend(declared.iter().filter_map(|one| {
                 let given = interview.given_for(one.variable)?;
                 Some(question::refusal(one.variable, given, one.check_alone(given).err()?))
@@ -86,8 +94,9 @@ impl Questions<'_> {
         }
 
         let (values, recorded, notices) = Default::default();
-        let (mut answers, mut failed) = (Answers { values, recorded, facts, notices }, Vec::new());
-        for one in &declared {
+        let (mut answers, mut failed) =
+            (Answers { values, recorded, facts, template: None, notices }, Vec::new());
+        for (index, one) in declared.iter().enumerate() {
             let variable = one.variable;
             if failed.contains(&&variable.name) {
                 continue;
@@ -100,6 +109,10 @@ impl Questions<'_> {
                 answers.values.insert(variable.name.clone(), value::stand_in(variable));
                 failed.push(&variable.name);
                 errors.push(error);
+            }
+            // A template is the base, so its questions follow the project's name.
+            if let (0, Some((_, reader))) = (index, template) {
+                reader.answer(&interview, &mut answers)?;
             }
         }
         Error::all(errors).map(|()| answers)
@@ -129,6 +142,7 @@ pub fn context(selection: &Selection, answers: &Answers, layout: &Layout) -> Con
     let values =
         answers.values.iter().map(|(name, value)| (name.as_str(), Context::from(Serde(value))));
     Context::from_pairs(values.chain([
+        (foreign::CONTEXT, answers.template.clone().unwrap_or_default()),
         (FACTS, Context::from_object(answers.facts.clone())),
         ("stack", selection.stack.as_str().into()),
         ("capabilities", selection.capabilities().into_iter().map(Context::from).collect()),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Subject;
 use super::usage::{Comparison, IfUndefined, Origin, Usage};
@@ -27,10 +27,23 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
         }
         Err(error) => return Err(error),
     };
-    let folders = store.blueprints()?;
+    let templates: Vec<&String> =
+        catalogue.templates.iter().filter(|id| catalogue.is_in_first_source(id)).collect();
+    if !templates.is_empty() && unreadable.is_none() {
+        let faults = templates.iter().flat_map(|id| match catalogue.get(id) {
+            Ok(entry) => entry
+                .reader
+                .iter()
+                .flat_map(|reader| super::foreign::faults(entry, &**reader))
+                .collect(),
+            Err(error) => vec![error],
+        });
+        return Ok((templates.len(), in_order(faults.collect())));
+    }
+    let folders = store.blueprints().map_err(|error| unreadable.clone().unwrap_or(error))?;
     let load = |folder: &Folder| {
         let (blueprint, faults) = Blueprint::load_leniently(folder.document()?)?;
-        Ok((Entry { blueprint, folder: folder.clone(), source: Some(0) }, faults))
+        Ok((Entry { blueprint, folder: folder.clone(), source: Some(0), reader: None }, faults))
     };
     let loaded: Vec<Result<_>> = folders.par_iter().map(load).collect();
     let own: Vec<&Entry> = loaded.iter().flatten().map(|(entry, _)| entry).collect();
@@ -56,6 +69,10 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
         let users: Vec<_> = users.map(|(user, _)| &read[user.id.as_str()]).collect();
         errors.extend(variable_faults(entry, |name| users.iter().any(|read| read.contains(name))));
     }
+    Ok((folders.len(), in_order(errors)))
+}
+
+fn in_order(errors: Vec<Error>) -> Result<()> {
     let mut problems = Error::all(errors);
     if let Err(Error { problems, .. }) = &mut problems {
         problems.sort_by_key(|p| {
@@ -63,7 +80,7 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
         });
         problems.dedup();
     }
-    Ok((folders.len(), problems))
+    problems
 }
 
 fn names_read<'a>((entry, usage): (&&'a Entry, &'a Usage)) -> (&'a str, BTreeSet<&'a str>) {
@@ -149,16 +166,10 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
 
 /// The texts of a variable that may hold tags, each with its field.
 fn templates_of(variable: &Variable) -> Vec<(&'static str, String)> {
-    fn texts(data: &Value) -> Vec<String> {
-        match data {
-            Value::String(text) => vec![text.clone()],
-            Value::Array(items) => items.iter().flat_map(texts).collect(),
-            Value::Object(fields) => fields.values().flat_map(texts).collect(),
-            _ => Vec::new(),
-        }
-    }
     let fields = json!(variable);
-    let of_field = |field| texts(&fields[field]).into_iter().map(move |text| (field, text));
+    let of_field = |field| {
+        crate::blueprint::texts_in(&fields[field]).into_iter().map(move |text| (field, text))
+    };
     ["default", "prompt", "help", "choices", "validate"].into_iter().flat_map(of_field).collect()
 }
 

@@ -1,5 +1,6 @@
 //! Tools for those who write blueprints.
 
+mod foreign;
 mod lint;
 mod pull;
 mod snapshot;
@@ -14,6 +15,7 @@ pub use pull::{PullOptions, PullReport, pull};
 pub use snapshot::{CaseReport, Status, TestOptions, TestReport, test};
 pub use starter::starter;
 
+use crate::catalogue::foreign::Provenance;
 use crate::catalogue::{Catalogue, SNAPSHOTS, Source, Store};
 use crate::error::{Error, Result};
 
@@ -33,7 +35,8 @@ impl Subject {
         let source = Source::in_folder(folder)?;
         let store = source.store.clone();
         let mut catalogue = Catalogue::open(&[])?;
-        catalogue.add_fallback_source(source)?;
+        catalogue
+            .add_source(source, &Provenance { is_under_test: true, ..Provenance::default() })?;
         catalogue.add_named_sources(others)?;
         // `templates/` and `snapshots/` stand side by side, whichever of the two folders is named.
         let is_templates = crate::disk::resolved(folder).ends_with("templates");

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::Subject;
 use super::upgrade::{self, Upgrade};
-use crate::answers::{Given, Values};
+use crate::answers::{FACTS, Facts, Given, Values};
 use crate::blueprint::{Kind, NAME_VARIABLE, TestCase};
 use crate::catalogue::{Catalogue, Entry, SNAPSHOTS};
 use crate::command::{Inputs, Options};
@@ -18,8 +18,8 @@ use crate::commit;
 use crate::error::{Error, IoContext, Result};
 use crate::reconcile::Rules;
 use crate::resolve::{self, Request};
-use crate::tree::Tree;
 use crate::tree::archive::{self, Archive};
+use crate::tree::{RECORD_FOLDER, Tree};
 use crate::trust::Invocation;
 use crate::{disk, plan};
 
@@ -129,6 +129,10 @@ pub fn test(folder: &Path, options: &TestOptions) -> Result<TestReport> {
 
 /// A blueprint keeps its snapshots with it if it has begun to, or stands alone.
 fn snapshot_folder(subject: &Subject, entry: &Entry) -> PathBuf {
+    // Copier would copy a plain `snapshots` folder into each project.
+    if entry.reader.is_some() {
+        return Path::new(&entry.folder.display(RECORD_FOLDER)).join(SNAPSHOTS);
+    }
     let own = PathBuf::from(entry.folder.display(SNAPSHOTS));
     if own.is_dir() || entry.folder.name().is_empty() {
         own
@@ -172,7 +176,8 @@ fn run_case(
         Some(answers) => Given::from_node(document, answers)?,
         None => Given::default(),
     };
-    let recorded = &Values::from([(NAME_VARIABLE.to_owned(), PROJECT_NAME.into())]);
+    let facts = (FACTS.to_owned(), Facts::of_snapshots());
+    let recorded = &Values::from([(NAME_VARIABLE.to_owned(), PROJECT_NAME.into()), facts]);
     let check = case.check.as_ref().filter(|_| options.check);
     let temporary = std::env::temp_dir();
     let scratch = (check.is_some() || case.from.is_some()).then(tempfile::tempdir).transpose();

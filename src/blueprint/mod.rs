@@ -6,10 +6,10 @@ mod written;
 
 use std::fmt;
 
-pub use check::schema;
+pub use check::{faults, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use variable::{Choice, Literal, Variable, VariableType};
+pub use variable::{Choice, Literal, Variable, VariableType, texts_in};
 
 use crate::error::{Error, Result};
 use crate::yaml::Document;
@@ -85,6 +85,9 @@ pub struct Blueprint {
     /// Cases for `groundplan blueprint test`.
     #[serde(default)]
     pub tests: Vec<TestCase>,
+    /// The stack of a Copier or cookiecutter template is a guess, which a project may overrule.
+    #[serde(skip)]
+    pub fits_any_stack: bool,
     #[serde(skip)]
     pub document: Document,
 }
@@ -262,6 +265,9 @@ impl Blueprint {
 
     /// The stacks that it is limited to, if any.
     pub fn served_stacks(&self) -> Vec<&str> {
+        if self.fits_any_stack {
+            return Vec::new();
+        }
         self.own_stack()
             .map_or_else(|| self.stacks.iter().map(String::as_str).collect(), |own| vec![own])
     }

@@ -278,3 +278,13 @@ impl JsonSchema for Choice {
         json_schema!({ "anyOf": [{ "type": ["string", "number", "boolean"] }, labelled] })
     }
 }
+
+/// Each text in a value, however deep.
+pub fn texts_in(data: &Value) -> Vec<String> {
+    match data {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts_in).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,5 +1,6 @@
 //! Step 1: the blueprints to choose from. Built-in ones are parsed only when they are asked for.
 
+pub mod foreign;
 mod git;
 mod source;
 mod store;
@@ -7,8 +8,9 @@ mod store;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use foreign::{Destination, Provenance, Reader};
 pub use git::url::without_secret;
 use rayon::prelude::*;
 pub use source::{Location, Source, folder_at};
@@ -24,6 +26,8 @@ pub struct Entry {
     pub folder: Folder,
     /// Its place among the catalogue's sources. A built-in one has none.
     pub source: Option<usize>,
+    /// Of a Copier or cookiecutter template, its tool's rules.
+    pub reader: Option<Box<dyn Reader>>,
 }
 
 impl Entry {
@@ -50,7 +54,7 @@ impl Slot {
     fn entry(&self) -> Result<&Entry> {
         let load = || {
             let blueprint = Blueprint::load(self.folder.document()?)?;
-            Ok(Entry { blueprint, folder: self.folder.clone(), source: self.source })
+            Ok(Entry { blueprint, folder: self.folder.clone(), source: self.source, reader: None })
         };
         self.entry.get_or_init(load).as_ref().map_err(Error::clone)
     }
@@ -70,6 +74,10 @@ impl Slot {
 pub struct Catalogue {
     slots: BTreeMap<String, Slot>,
     pub sources: Vec<Source>,
+    /// The ids of the Copier and cookiecutter templates in the sources, the default first.
+    pub templates: Vec<String>,
+    pub has_default_template: bool,
+    destination: Arc<OnceLock<Destination>>,
 }
 
 impl Catalogue {
@@ -78,19 +86,51 @@ impl Catalogue {
         let built_in = Store::BuiltIn.blueprints()?.into_iter().map(|folder| {
             (folder.name().to_owned(), Slot { folder, source: None, entry: OnceLock::new() })
         });
-        let mut catalogue = Self { slots: built_in.collect(), sources: Vec::new() };
+        let (sources_so_far, templates, destination) = Default::default();
+        let mut catalogue = Self {
+            slots: built_in.collect(),
+            sources: sources_so_far,
+            templates,
+            has_default_template: false,
+            destination,
+        };
         catalogue.add_named_sources(sources).map(|()| catalogue)
     }
 
     pub fn add_named_sources(&mut self, sources: &[String]) -> Result<()> {
-        for source in sources.iter().rev() {
-            self.add_fallback_source(Source::open(Location::parse(source, Path::new(""))?, None)?)?;
+        for typed in sources.iter().rev() {
+            let source = Source::open(Location::parse(typed, Path::new(""))?, None)?;
+            let address = source.location.reference().and_then(|_| typed.split_once('#'));
+            let as_typed = Some(without_secret(address.map_or(typed, |(address, _)| address)));
+            self.add_source(source, &Provenance { as_typed, ..Provenance::default() })?;
         }
         Ok(())
     }
 
+    /// Tells the templates which project they are rendered for.
+    pub fn enter(&self, destination: Destination) {
+        let _ = self.destination.set(destination);
+    }
+
     /// Adds a source that shadows the built-in blueprints but no source added before it.
-    pub fn add_fallback_source(&mut self, source: Source) -> Result<()> {
+    pub fn add_source(&mut self, source: Source, provenance: &Provenance) -> Result<()> {
+        let templates = foreign::read(&source, self.sources.len(), provenance, &self.destination)?;
+        if templates.is_empty() {
+            return self.add_blueprints(source);
+        }
+        self.has_default_template |= self.templates.is_empty() && foreign::has_default(&source);
+        for foreign::Found { id, folder, entry } in templates {
+            if !self.has_in_source(&id) {
+                let slot = Slot { folder, source: Some(self.sources.len()), entry: entry.into() };
+                self.slots.insert(id.clone(), slot);
+                self.templates.push(id);
+            }
+        }
+        self.sources.push(source);
+        Ok(())
+    }
+
+    fn add_blueprints(&mut self, source: Source) -> Result<()> {
         let index = Some(self.sources.len());
         let slot = |folder| Slot { folder, source: index, entry: OnceLock::new() };
         let slots: Vec<Slot> = source.store.blueprints()?.into_iter().map(slot).collect();
@@ -146,6 +186,10 @@ impl Catalogue {
     /// The blueprints that the first source supplies, by id.
     pub fn of_first_source(&self) -> Result<Vec<&Entry>> {
         Error::gather(self.slots.values().filter(|slot| slot.source == Some(0)).map(Slot::entry))
+    }
+
+    pub fn is_in_first_source(&self, id: &str) -> bool {
+        self.slots.get(id).is_some_and(|slot| slot.source == Some(0))
     }
 
     /// Whether one of the sources, rather than groundplan itself, supplies `id`.

@@ -77,6 +77,13 @@ impl Location {
         }
     }
 
+    pub fn reference(&self) -> Option<&str> {
+        match self {
+            Self::Git { reference, .. } => reference.as_deref(),
+            Self::Folder(_) => None,
+        }
+    }
+
     fn remote(&self) -> Remote {
         match self {
             Self::Folder(folder) => Remote::new(&disk::resolved(folder).to_string_lossy()),

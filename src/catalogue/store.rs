@@ -72,14 +72,22 @@ impl Store {
             }
         }
         if found.is_empty() {
-            return Err(Error::new(format!("{} holds no {FILE_NAME}", root.display()))
-                .help("name the folder of a blueprint, or a folder above several"));
+            return Err(Error::new(format!(
+                "{} holds no {FILE_NAME}, copier.yml or cookiecutter.json",
+                root.display()
+            ))
+            .help("name the folder of a blueprint, or a folder above several"));
         }
         Ok(found)
     }
 }
 
 impl Folder {
+    /// A folder on disk as a whole.
+    pub(super) fn whole(path: &Path) -> Self {
+        Self { store: Store::Disk(path.into()), templates: Arc::default(), prefix: String::new() }
+    }
+
     pub fn name(&self) -> &str {
         self.prefix.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }
@@ -254,7 +262,7 @@ fn embedded(path: &str) -> Option<File> {
     Some(File::without_mode(EMBEDDED[index].1.into()))
 }
 
-fn read_bounded(path: &Path) -> Result<File> {
+pub(super) fn read_bounded(path: &Path) -> Result<File> {
     let metadata = fs::symlink_metadata(path).doing("read", path)?;
     if metadata.len() > limits::OUTPUT_BYTES {
         return Err(Error::io("read", path, "it is over the limit of 1 GiB"));

@@ -26,7 +26,7 @@ pub struct Cli {
     #[arg(short = 'C', global = true, value_name = "DIR", display_order = 100)]
     pub directory: Option<PathBuf>,
 
-    /// A folder or GIT_URL[#REF] of blueprints; later ones shadow earlier and built-in ones
+    /// A folder or GIT_URL[#REF] of blueprints, or a Copier or cookiecutter template; later ones shadow earlier and built-in ones
     #[arg(long, global = true, value_name = "SOURCE", display_order = 100)]
     pub from: Vec<String>,
 
@@ -48,6 +48,36 @@ Examples:
   groundplan new my-team --arch multi-agent --stack python --set fanOutCap=8 --yes
   groundplan new api --base node-hono --arch agentic-tool-loop --with mcp")]
     New(New),
+
+    /// Take over the project here, which Copier, cruft or another template made
+    #[command(after_help = "\
+Examples:
+  groundplan adopt
+  groundplan adopt --answers .copier-answers.api.yml
+  groundplan adopt --from gh:acme/template#v1.2.0 --set project_name=Shop")]
+    Adopt {
+        /// The base or template, where the source has several
+        #[arg(long, value_name = "ID")]
+        base: Option<String>,
+        /// The project's stack, where the template does not tell
+        #[arg(long)]
+        stack: Option<String>,
+        /// A further blueprint that the project has
+        #[arg(long, value_name = "ID", value_delimiter = ',')]
+        with: Vec<String>,
+        /// Answer a variable; a list is a,b
+        #[arg(long, value_name = "NAME=VALUE")]
+        set: Vec<String>,
+        /// Read answers from a YAML or JSON file, which may be one of Copier's
+        #[arg(long, value_name = "FILE")]
+        answers: Option<PathBuf>,
+        /// Write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Replace the record that the project has
+        #[arg(long)]
+        force: bool,
+    },
 
     /// Add blueprints, a worker or a tool to the project here
     #[command(after_help = "\
@@ -187,7 +217,7 @@ pub struct New {
     pub shared: Shared,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Shared {
     /// Answer a variable; a list is a,b
     #[arg(long, value_name = "NAME=VALUE")]
@@ -207,6 +237,9 @@ pub struct Shared {
     /// Let the blueprints run their postApply commands and migrations
     #[arg(long)]
     pub trust: bool,
+    /// Go on without the blueprints' commands, hooks and migrations
+    #[arg(long)]
+    pub skip_hooks: bool,
 }
 
 #[derive(Subcommand)]

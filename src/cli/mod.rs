@@ -66,6 +66,20 @@ fn dispatch(cli: &Cli) -> Result<u8> {
             let outcome = command::new(new.folder.as_deref(), &request, !new.no_git, &options)?;
             return View::new(cli, &new.shared, &options, Some(&started_in)).show(outcome, false);
         }
+        Command::Adopt { base, stack, with, set, answers, dry_run, force } => {
+            let (base, stack, with) = (base.clone(), stack.clone(), with.clone());
+            let request = Request { base, stack, with, ..Request::default() };
+            let shared = Shared {
+                set: set.clone(),
+                answers: answers.clone(),
+                dry_run: *dry_run,
+                force: *force,
+                ..Shared::default()
+            };
+            let options = options(cli, &shared, false)?;
+            let outcome = command::adopt(&request, answers.as_deref(), &options)?;
+            return View::new(cli, &shared, &options, None).show(outcome, false);
+        }
         Command::Add { words, stack, shared } => {
             (Edit::Add { words: words.clone(), stack: stack.clone() }, shared)
         }
@@ -107,6 +121,7 @@ fn options(cli: &Cli, shared: &Shared, check: bool) -> Result<Options<'static>> 
         given: Given::new(shared.answers.as_deref(), &shared.set)?,
         force: shared.force,
         trust: shared.trust,
+        skip_hooks: shared.skip_hooks,
         dry_run: shared.dry_run || check,
         prompter: asks.then_some(&terminal::Terminal as &dyn Prompter),
         announce: Some(output::note),

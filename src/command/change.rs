@@ -92,6 +92,18 @@ pub(super) fn change_in(project: Project, edit: &Edit, options: &Options) -> Res
         staged.plan(root, Some(existing), Rules { force: options.force, command }, options)?;
     outcome.plan.notices.splice(..0, notices);
     outcome.hooks.obtain_trust(options, &mut outcome.plan.notices)?;
+    if !options.dry_run && outcome.hooks.has_any_before_files() {
+        // Such a migration may move files or change answers, so the update starts again after it.
+        drop(project);
+        let Outcome { root, hooks, .. } = &mut outcome;
+        let migrate = || hooks.run_before_files(root, options);
+        let given = super::templates::with_edited_answers(root, &options.given, migrate)?;
+        return change_in(
+            Project::open(root)?,
+            edit,
+            &Options { given, trust: true, ..options.clone() },
+        );
+    }
     if !options.dry_run {
         outcome.backup = project.commit(&outcome.plan)?;
         // A hook may itself run groundplan here.

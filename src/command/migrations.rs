@@ -40,6 +40,16 @@ impl Migrations {
             // One that this version lacks stays done, or going back and forth would run it again.
             let is_own = |key: &&String| key.split('/').next() == Some(&entry.id);
             migrations.done.extend(record.migrations.iter().filter(is_own).cloned());
+            let reader = entry.reader.as_ref().filter(|_| command == Command::Update);
+            for (name, invocation) in
+                reader.map(|reader| reader.migrations(context)).transpose()?.unwrap_or_default()
+            {
+                let key = format!("{}/{name}", entry.id);
+                match invocation.filter(|_| !migrations.done.contains(&key)) {
+                    Some(run) => migrations.due.push(Invocation { migration: Some(key), ..run }),
+                    None => _ = migrations.done.insert(key),
+                }
+            }
             for (index, migration) in entry.migrations.iter().enumerate() {
                 let key = key(migration);
                 if command != Command::Update || migrations.done.contains(&key) {

@@ -1,5 +1,6 @@
 //! The commands that change a project. Each edits its blueprints or answers and runs the pipeline.
 
+mod adopt;
 mod change;
 mod edit;
 mod edits;
@@ -14,9 +15,11 @@ mod notices;
 mod pipeline;
 mod relocate;
 mod sources;
+mod templates;
 
 use std::path::{Path, PathBuf};
 
+pub use adopt::adopt;
 pub use change::change;
 pub use edit::Edit;
 pub use edits::{Edited, edits, edits_here};
@@ -44,6 +47,8 @@ pub struct Options<'a> {
     pub given: Given,
     pub force: bool,
     pub trust: bool,
+    /// Goes on without any blueprint's commands.
+    pub skip_hooks: bool,
     pub dry_run: bool,
     pub prompter: Option<&'a dyn Prompter>,
     /// Told of each hook as it starts. Without it, what hooks print is kept in their log.

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Inputs, Options, Outcome};
+use super::{Inputs, Options, Outcome, templates};
 use crate::answers::{self, Values};
 use crate::blueprint::NAME_VARIABLE;
 use crate::catalogue::Catalogue;
+use crate::catalogue::foreign::Destination;
 use crate::commit::{self, Project};
-use crate::error::{Error, Result};
-use crate::prompter::Prompter;
+use crate::error::{Error, Result, listed};
+use crate::prompter::{Offer, Prompter};
 use crate::reconcile::Rules;
 use crate::resolve::{self, Request};
+use crate::tree::TreePath;
 use crate::{case, disk, git, layout};
 
 const DEFAULT_NAME: &str = "my-app";
@@ -26,23 +28,53 @@ pub fn new(
     if let (Some(root), Some(_)) = (&named_root, options.prompter) {
         check_free(root)?;
     }
-    let mut name = first_name(named_root.as_deref(), options)?;
     let mut request = request.clone();
-    if let Some(prompter) = options.prompter {
+    if request.base.is_none() {
+        request.base = choose_template(&catalogue, options)?;
+    }
+    let base = request.base.as_ref().map(|id| catalogue.get(id)).transpose()?;
+    let reader = base.and_then(|base| base.reader.as_deref());
+    let names_folder = reader.is_some_and(|reader| reader.names_its_folder()) && folder.is_none();
+    let mut name = if names_folder {
+        DEFAULT_NAME.to_owned()
+    } else {
+        first_name(named_root.as_deref(), options)?
+    };
+    // A template has questions enough of its own.
+    let prompter = options.prompter.filter(|_| reader.is_none());
+    if let Some(prompter) = prompter {
         let stack = resolve::ask_stack(&catalogue, &mut request, prompter)?;
         name = name_for_stack(name, &stack, named_root.is_none(), options, prompter)?;
     }
-    let selection = resolve::for_new_project(&catalogue, &request, options.prompter)?;
+    let selection = resolve::for_new_project(&catalogue, &request, prompter)?;
+    let given_name = options.given.find(NAME_VARIABLE, &[]).map(|given| given.value.to_string());
+    let likely_root =
+        named_root.clone().unwrap_or_else(|| folder_for(given_name.as_ref().unwrap_or(&name)));
+    let as_typed = folder.unwrap_or(likely_root.file_name().unwrap_or_default().as_ref());
+    let as_typed = Some(as_typed.to_string_lossy().into_owned());
+    catalogue.enter(Destination {
+        root: likely_root,
+        as_typed,
+        skips_hooks: options.skip_hooks,
+        left_alone: Vec::new(),
+    });
+    let mut notices =
+        reader.map(|reader| templates::prepare(reader, options)).transpose()?.unwrap_or_default();
     let recorded = Values::from([(NAME_VARIABLE.to_owned(), name.into())]);
     let (selection, given) = (&selection, &options.given);
     let inputs =
         Inputs { catalogue: &catalogue, selection, found: None, recorded: &recorded, given };
 
     let staged = inputs.render(options.prompter);
-    let root = match (named_root, &staged) {
-        (Some(root), _) => root,
-        (None, Ok(staged)) => folder_for(answers::project_name(&staged.answers.values)),
-        (None, Err(error)) => return Err(error.clone()),
+    let own_folder = reader
+        .zip(staged.as_ref().ok())
+        .map(|(reader, staged)| reader.folder_name(&staged.layers.context));
+    let own_folder = own_folder.transpose()?.flatten();
+    let root = match (named_root, &staged, &own_folder) {
+        (Some(root), ..) => root,
+        (None, Ok(_), Some(own)) => disk::resolved(Path::new(TreePath::new(own)?.as_str())),
+        (None, Ok(staged), None) => folder_for(answers::project_name(&staged.answers.values)),
+        (None, Err(error), _) => return Err(error.clone()),
     };
     let planned = staged.and_then(|staged| staged.plan(&root, None, Rules::default(), options));
     let mut outcome = match (planned, check_free(&root)) {
@@ -52,27 +84,76 @@ pub fn new(
         }
         (planned, free) => free.and(planned)?,
     };
-    if let Some(manifest) =
-        outcome.plan.changes.iter().find(|change| change.path.as_str() == "Cargo.toml")
+    if let Some(manifest) = outcome
+        .plan
+        .changes
+        .iter()
+        .find(|change| change.path.as_str() == "Cargo.toml")
+        .filter(|_| reader.is_none())
     {
         layout::check_cargo_membership(&root, manifest.after.as_ref())?;
     }
     outcome.hooks.obtain_trust(options, &mut outcome.plan.notices)?;
-    if options.dry_run {
-        return Ok(outcome);
-    }
-    outcome.backup = commit::in_new_folder(&root, |project| {
-        commit::check_empty(&root)?;
-        project.commit(&outcome.plan)
-    })?;
-    if with_git
-        && !git::is_in_repository(&root)
-        && let Err(error) = git::init(&root)
+    if let Some(own) =
+        own_folder.filter(|own| !outcome.hooks.commands.is_empty() && !root.ends_with(own))
     {
-        outcome.plan.notices.push(format!("no git repository was made: {error}"));
+        notices.push(format!(
+            "the template would name this folder `{own}`, and its hooks may count on that"
+        ));
     }
-    outcome.hooks.run(&root, options, &mut outcome.plan.notices);
+    outcome.plan.notices.splice(..0, notices);
+    if !options.dry_run {
+        write(&mut outcome, with_git, reader.is_some(), options)?;
+    }
     Ok(outcome)
+}
+
+/// The Copier or cookiecutter template that `--from` names, if it names any.
+fn choose_template(catalogue: &Catalogue, options: &Options) -> Result<Option<String>> {
+    let templates = &catalogue.templates;
+    let offer = |id| Offer { name: id, title: None, is_default: false };
+    match (&templates[..], options.prompter) {
+        ([_, _, ..], Some(prompter)) => {
+            let offers: Vec<Offer> = templates.iter().map(String::as_str).map(offer).collect();
+            Ok(Some(templates[prompter.choose("Template", &offers)?].clone()))
+        }
+        ([_, _, ..], None) if !catalogue.has_default_template => {
+            Err(Error::new("the source holds several templates")
+                .help(format!("choose one of {} with `--base`", listed(templates))))
+        }
+        _ => Ok(templates.first().cloned()),
+    }
+}
+
+/// A template's hooks expect no repository, and often make their own.
+fn write(
+    outcome: &mut Outcome,
+    with_git: bool,
+    is_template: bool,
+    options: &Options,
+) -> Result<()> {
+    let Outcome { root, plan, hooks, backup, .. } = outcome;
+    let is_our_folder = !root.exists();
+    *backup = commit::in_new_folder(root, |project| {
+        commit::check_empty(root)?;
+        // What a failed hook has left goes too, but only with a folder that this command made.
+        let clean_up = |_: &Error| _ = is_our_folder.then(|| std::fs::remove_dir_all(&root));
+        hooks.run_before_files(root, options).inspect_err(clean_up)?;
+        project.commit(plan)
+    })?;
+    if is_template {
+        hooks.run(root, options, &mut plan.notices);
+    }
+    if with_git
+        && !git::is_in_repository(root)
+        && let Err(error) = git::init(root)
+    {
+        plan.notices.push(format!("no git repository was made: {error}"));
+    }
+    if !is_template {
+        hooks.run(root, options, &mut plan.notices);
+    }
+    Ok(())
 }
 
 /// The name to go by unless `--set` or an answers file gives one.

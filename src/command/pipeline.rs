@@ -5,7 +5,7 @@ use std::path::Path;
 use super::migrations::Migrations;
 use super::notices::{changed_name, dropped_answers, items_without_files};
 use super::sources::InUse;
-use super::{Hooks, Options, Outcome, lineage};
+use super::{Hooks, Options, Outcome, lineage, templates};
 use crate::answers::{self, Answers, Given, Values};
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result};
@@ -67,8 +67,11 @@ impl Staged<'_> {
         let Layers { layers, layout, context, items, origins, once, folders } = layers;
         let render = render::combine(layers)?;
         let recorded = existing.as_ref().and_then(|project| project.record);
-        if recorded
-            .is_none_or(|old| old.blueprints != selection.ids() || old.answers != answers.recorded)
+        let template = selection.template();
+        if template.is_none()
+            && recorded.is_none_or(|old| {
+                old.blueprints != selection.ids() || old.answers != answers.recorded
+            })
         {
             check_own_name(&render, &selection.stack, &layout)?;
         }
@@ -112,11 +115,20 @@ impl Staged<'_> {
                 notices.extend(dropped_answers(selection, old, &record));
             }
         }
+        let template_paths = template.map(|(entry, _)| templates::paths_of(entry, &origins));
         let mut render = Rendered::new(render, origins);
         (render.once, render.folders) = (once, folders.into_iter().map(|(_, path)| path).collect());
         render.secrets = secrets;
         let mut plan = reconcile::reconcile(existing, &mut record, render, rules)?;
         plan.notices.extend(notices);
+        if let (Some((entry, reader)), Some(paths)) = (template, template_paths) {
+            if let Some(old) = recorded {
+                templates::report_stale_hooks(entry, &paths, (old, &record), &mut plan);
+            }
+            if recorded.is_none() || moves.iter().any(|source| source.from != source.to) {
+                plan.notices.extend(reader.messages(&context, recorded.is_some())?);
+            }
+        }
         read_by_git.retain(|path| plan.changes.iter().any(|change| change.path == *path));
         plan.notices.extend(answers.notices);
         if recorded.is_some() {

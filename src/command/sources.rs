@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::catalogue::foreign::{Destination, Provenance};
 use crate::catalogue::{Catalogue, Location, Source, without_secret};
 use crate::error::{Error, Result, listed};
 use crate::record::{Record, RecordedSource};
@@ -18,6 +19,7 @@ pub enum Pins {
 /// The sources named now, over the recorded ones that still supply something.
 pub fn catalogue(named: &[String], record: &Record, root: &Path, pins: Pins) -> Result<Catalogue> {
     let mut catalogue = Catalogue::open(named)?;
+    catalogue.enter(Destination { root: root.to_owned(), ..Destination::default() });
     for RecordedSource { from, commit, supplies } in &record.sources {
         if supplies.iter().all(|id| catalogue.has_in_source(id)) {
             continue;
@@ -28,7 +30,7 @@ pub fn catalogue(named: &[String], record: &Record, root: &Path, pins: Pins) -> 
             error.help("if it has moved, run `groundplan update --from NEW_PLACE`")
         };
         let source = Location::parse(from, root).and_then(|at| Source::open(at, pinned));
-        catalogue.add_fallback_source(source.map_err(moved)?)?;
+        catalogue.add_source(source.map_err(moved)?, &Provenance::default())?;
     }
     for id in &record.blueprints {
         if catalogue.find(id)?.is_none() {

@@ -69,11 +69,15 @@ pub fn render<'a>(
     // nearly always the usual one, so they do not wait for the base but start again if it is not.
     let rendered: Result<Layers> = render_with(&selection.entries, &usual);
     let bases = selection.bases();
-    if bases.is_empty() {
+    // A template alone has no use for a layout, and its manifest need not be one that we can read.
+    if bases.is_empty() || selection.entries.iter().all(|entry| entry.reader.is_some()) {
         return rendered;
     }
     let read = |files: BTreeMap<&str, &File>| {
-        Layout::read(Files::Rendered(&files), &selection.stack, answers::project_name(values))
+        let layout =
+            Layout::read(Files::Rendered(&files), &selection.stack, answers::project_name(values))?;
+        // To an overlay, what a template makes is a project that was there before.
+        Ok(Layout { existing: selection.template().is_some(), ..layout })
     };
     let layout_of = |rendered: &Layers| match bases.len() {
         1 => read(
@@ -149,9 +153,12 @@ fn render_layers<'a>(
 }
 
 fn run(entry: &Entry, job: Job, tally: &Tally) -> Result<(TreePath, File, OnConflict)> {
-    let mut file = entry.folder.read(&job.source)?;
+    let mut file = match &entry.reader {
+        Some(reader) => reader.render(&job, &tally.work)?,
+        None => entry.folder.read(&job.source)?,
+    };
     match &mut file.content {
-        Content::Text(text) if job.render => {
+        Content::Text(text) if job.render && entry.reader.is_none() => {
             if let Some(rendered) =
                 entry.engine().file(&job.source, text, &job.context, &tally.work)?
             {

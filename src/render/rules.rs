@@ -136,6 +136,9 @@ pub fn check_count(entry: &Entry, files: usize) -> Result<()> {
 }
 
 pub fn jobs(entry: &Entry, stack: &str, context: &Context) -> Result<Vec<Job>> {
+    if let Some(reader) = &entry.reader {
+        return reader.jobs(context);
+    }
     let rules = rules_of(entry);
     let place = |index: usize, field: &str| entry.document.place(&format!("files.{index}.{field}"));
     let mut matcher = Matcher::new(entry);

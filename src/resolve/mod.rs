@@ -7,6 +7,7 @@ pub use bases::stacks_of;
 pub use choose::{Request, accept_cautions, ask_stack, for_new_project};
 
 use crate::blueprint::{Kind, Variable};
+use crate::catalogue::foreign::Reader;
 use crate::catalogue::{Catalogue, Entry};
 use crate::error::{Error, Result, listed};
 use crate::prompter::Prompter;
@@ -26,6 +27,11 @@ impl<'a> Selection<'a> {
 
     pub fn variables(&self) -> impl Iterator<Item = &'a Variable> + Clone {
         self.entries.iter().flat_map(|entry| &entry.blueprint.variables)
+    }
+
+    /// The Copier or cookiecutter template among them, with its tool's rules.
+    pub fn template(&self) -> Option<(&'a Entry, &'a dyn Reader)> {
+        self.entries.iter().find_map(|&entry| Some((entry, entry.reader.as_deref()?)))
     }
 
     pub fn has(&self, id: &str) -> bool {

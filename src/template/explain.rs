@@ -81,5 +81,5 @@ fn undefined_name(error: &minijinja::Error) -> Option<&str> {
 
 fn names(context: &Context) -> Vec<String> {
     let names = context.try_iter().into_iter().flatten().map(|name| name.to_string());
-    names.filter(|name| name != FACTS).collect()
+    names.filter(|name| !name.starts_with(FACTS)).collect()
 }

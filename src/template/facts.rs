@@ -10,6 +10,8 @@ use serde_json::{Map, Value};
 /// The name of the facts among a record's answers, and in a template's context.
 pub const FACTS: &str = "_groundplan";
 const DATE: &str = "date";
+/// The name and the offset of the local time zone.
+pub const ZONE: &str = "zone";
 
 /// Clones share what has been kept and used.
 #[derive(Debug, Clone)]
@@ -40,6 +42,16 @@ impl Facts {
         let mut seed = [0; 32];
         seed[..8].copy_from_slice(&number.to_le_bytes());
         Self { seed, ..self.clone() }
+    }
+
+    /// The same facts, for a value that is recorded: what it draws is not [`Facts::used_chance`].
+    pub fn apart(&self) -> Self {
+        Self { used_chance: Arc::default(), ..self.clone() }
+    }
+
+    /// What a record would hold of a project made at the start of 2000 in UTC, for snapshots.
+    pub fn of_snapshots() -> Value {
+        serde_json::json!({ DATE: 946_684_800, ZONE: ["UTC", 0] })
     }
 
     /// Whether a template has drawn a random value.

@@ -166,16 +166,13 @@ impl Walk<'_> {
         }
         let text = &rest[..(span.end_offset - span.start_offset) as usize];
         // `${#items[@]}` is shell and `{#if a}` is Svelte, and neither ends in `#}`.
-        let opening =
-            text.match_indices("{#").map(|(at, _)| at).find(|at| !text[..*at].ends_with('$'));
-        if let Some(at) = opening.filter(|at| {
-            rest[at + 2..]
-                .match_indices("#}")
-                .any(|(end, _)| !rest[..at + 2 + end].ends_with(['#', '{']))
-        }) {
-            self.outline
-                .jinja_comments
-                .push(usize::from(span.start_line) + text[..at].matches('\n').count());
+        let is_comment = |at: &usize| {
+            let inside = rest[at + 2..].split("{#").next().unwrap_or_default();
+            !text[..*at].ends_with('$') && inside.contains("#}")
+        };
+        if let Some(at) = text.match_indices("{#").map(|(at, _)| at).find(is_comment) {
+            let line = usize::from(span.start_line) + text[..at].matches('\n').count();
+            self.outline.jinja_comments.push(line);
         }
     }
 

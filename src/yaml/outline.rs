@@ -43,16 +43,23 @@ impl Node {
 
     /// A number that would lose its spelling, such as `3.10` or `007`, stays text.
     pub fn to_data(&self) -> Value {
+        self.to_data_with(&|text| match text.to_lowercase().parse::<Value>() {
+            Ok(Value::Bool(truth)) => truth.into(),
+            Ok(Value::Number(number)) if number.to_string() == text => number.into(),
+            _ => text.into(),
+        })
+    }
+
+    /// `plain` gives the value of a scalar with no quotes.
+    pub fn to_data_with(&self, plain: &dyn Fn(&str) -> Value) -> Value {
         match &self.shape {
             Shape::Null => Value::Null,
-            Shape::Scalar(text) if self.is_plain => match text.to_lowercase().parse::<Value>() {
-                Ok(Value::Bool(truth)) => truth.into(),
-                Ok(Value::Number(number)) if number.to_string() == *text => number.into(),
-                _ => text.as_str().into(),
-            },
+            Shape::Scalar(text) if self.is_plain => plain(text),
             Shape::Scalar(text) => text.as_str().into(),
-            Shape::List(items) => items.iter().map(Node::to_data).collect(),
-            Shape::Map(fields) => fields.iter().map(|(key, node)| (key, node.to_data())).collect(),
+            Shape::List(items) => items.iter().map(|item| item.to_data_with(plain)).collect(),
+            Shape::Map(fields) => {
+                fields.iter().map(|(key, node)| (key, node.to_data_with(plain))).collect()
+            }
         }
     }
 }

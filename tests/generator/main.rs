@@ -28,6 +28,7 @@ mod secrets;
 mod sequences;
 mod sources;
 mod stored;
+mod templates;
 mod terminal;
 mod update;
 mod versions;

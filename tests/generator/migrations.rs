@@ -27,6 +27,7 @@ fn each_runs_once_in_order_and_only_under_trust() {
     release(&sandbox, &(logging(&["old", "b", "a"]) + elsewhere));
     sandbox.refuses("-C app update --yes", &["echo b", "--trust"]);
     sandbox.ok("-C app update --dry-run").prints(&["run sh -c 'echo b >> log'"]);
+    sandbox.ok("-C app update --skip-hooks --dry-run").says(&["echo b", "stays due"]);
     sandbox.ok("-C app update --trust").prints(&["ran 2 migrations"]);
     sandbox.ok("-C app update --check");
     release(&sandbox, &logging(&["old"]));

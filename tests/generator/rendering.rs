@@ -294,3 +294,54 @@ fn a_rule_can_leave_files_out_rename_one_and_keep_a_suffix() {
     sandbox.feature("rules", "files: [{ from: files, name: one }]", &[]);
     sandbox.refuses(&new_app("--with rules"), &["`name` goes with a single file"]);
 }
+
+#[test]
+fn templates_have_pythons_methods_and_a_date_that_stays() {
+    let sandbox = Sandbox::new();
+    let template = "{{ 'a b'.split()[1].upper() }} {{ 'v12' | regex_replace('(?<=v)1', '') }} \
+        {{ {'on': [1]} | to_nice_yaml }}{{ '%s' | strftime }}";
+    sandbox.feature("python", "", &[("out", template)]);
+    sandbox.new_app("--with python");
+    let out = sandbox.read("app/out");
+    let (text, date) = out.rsplit_once('\n').unwrap();
+    assert_eq!(text, "B v2 'on':\n- 1");
+    sandbox.ok("-C app update --check");
+    sandbox.edit("app/.groundplan/project.yaml", &format!("date: {date}"), "date: 86400");
+    sandbox.ok("-C app update");
+    assert!(sandbox.read("app/out").ends_with("\n86400"));
+}
+
+#[test]
+fn empty_folders_are_kept_and_a_file_can_be_left_to_the_owner() {
+    let sandbox = Sandbox::new();
+    sandbox.feature(
+        "own",
+        "files: [{ from: files, once: true }]",
+        &[("notes", "first"), ("logs/.DS_Store", "")],
+    );
+    sandbox.new_app("--with own");
+    assert!(sandbox.path("app/logs").is_dir() && sandbox.files("app/logs").is_empty());
+    sandbox.write("bp/own/files/notes", "second");
+    sandbox.ok("-C app update");
+    assert_eq!(sandbox.read("app/notes"), "first");
+}
+
+#[test]
+fn lint_reports_what_would_land_wrongly() {
+    let cases = [
+        ("a", "\n{{ stack.uper() }}", "unknown method `uper`"),
+        ("a", "{{ stack is nothing }}", "unknown test `nothing`"),
+        ("a", "{# note #}", "no comment here"),
+        ("{{ stack }}.md", "", "is not rendered"),
+        ("__solutionNmae__.md", "", "did you mean `__solutionName__`"),
+    ];
+    for (path, text, problem) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.feature("odd", "", &[(path, text)]);
+        sandbox.run("blueprint lint bp").exits(1).says(&[problem]).prints(&["1 problem"]);
+    }
+    let sandbox = Sandbox::new();
+    let text = "${#all[@]} {#if a} {## note ##}{% raw %}{# kept #}{% endraw %}{{ stack.upper() }}";
+    sandbox.feature("fine", "", &[("__about__.py", text)]);
+    sandbox.ok("blueprint lint bp");
+}

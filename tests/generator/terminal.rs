@@ -183,3 +183,42 @@ fn a_slow_fleet_shows_its_progress_and_wipes_it() {
     assert!(code == 0 && after_wipe.contains("1 updated"), "{screen:?}");
     assert!(after_wipe != screen && !after_wipe.contains("projects done"), "{screen:?}");
 }
+
+#[test]
+fn a_copier_template_asks_its_own_questions() {
+    let sandbox = Sandbox::empty();
+    let settings = "_message_before_copy: Welcome
+name: {help: What is it called?, type: str, validator: '{% if name != name.lower() %}lower case only{% endif %}'}
+size: {type: int, choices: {Small: 1, Large: 2}, default: 2}
+docs: {type: bool, default: true}
+theme: {default: dark, when: '{{ docs }}'}
+extras: {type: str, multiselect: true, choices: [a, b], default: [b]}";
+    sandbox.write("template/copier.yml", settings);
+    sandbox.write("template/out.jinja", "{{ [name, size, docs, theme, extras] }}");
+    let (code, screen) = Terminal::start(&sandbox, "new app --from template --no-git")
+        .answer("Welcome", "")
+        .answer("What is it called? (name)", "Shop\r")
+        .answer("lower case only", "shop\r")
+        .answer("Large", "\r")
+        .answer("docs", "n\r")
+        .answer("space ticks", " \r")
+        .end();
+    assert_eq!(code, 0, "{screen}");
+    assert_eq!(sandbox.read("app/out"), "['shop', 2, False, 'dark', ['a', 'b']]");
+}
+
+#[test]
+fn a_cookiecutter_template_asks_its_own_questions_and_names_its_folder() {
+    let sandbox = Sandbox::empty();
+    let settings = r#"{"name": "app", "slug": "{{ cookiecutter.name | lower }}", "kind": ["cli", "api"],
+        "__prompts__": {"name": "[bold]Its name[/]", "kind": {"__prompt__": "Which?", "api": "A service"}}}"#;
+    sandbox.write("template/cookiecutter.json", settings);
+    sandbox.write("template/{{cookiecutter.slug}}/out", "{{ cookiecutter.kind }}");
+    let (code, screen) = Terminal::start(&sandbox, "new --from template --no-git")
+        .answer("Its name (name) [app]", "Shop\r")
+        .answer("slug [shop]", "\r")
+        .answer("A service", &format!("{DOWN}\r"))
+        .end();
+    assert_eq!(code, 0, "{screen}");
+    assert_eq!(sandbox.read("shop/out"), "api");
+}

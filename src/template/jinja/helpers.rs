@@ -7,11 +7,13 @@ use minijinja::formatting::FormatStyle;
 use minijinja::value::{Kwargs, Object, ObjectRepr, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, State, Value};
 
+use super::text_filters::escape_once;
 use crate::template::facts::Facts;
+use crate::template::python::arguments;
 use crate::template::python::collection::{self, Generator, List, check_nesting, items, pairs};
 use crate::template::python::print::{self, Unprintable};
 use crate::template::python::time::Moment;
-use crate::template::python::{Result, afford, invalid, methods, random};
+use crate::template::python::{Result, afford, invalid, methods, random, unsupported};
 
 /// The name of the [`Run`] in a template's context.
 pub const RUN: &str = "__run";
@@ -94,11 +96,27 @@ pub fn register(environment: &mut Environment<'static>) {
     environment.add_function("__now", now);
     environment.add_function("__yield", yield_from);
     environment.add_filter("__modulo", modulo);
+    environment.add_filter("__add", add);
+    environment.add_filter("__subtract", |state: &State, left: &Value, right: &Value| {
+        arithmetic(state, left, '-', right)
+    });
+    let [left_out, undefined] = ["a missing argument", "an undefined argument"]
+        .map(|what| Value::from_object(Unprintable(what.into())));
+    environment.add_global("__left_out", left_out);
+    environment.add_global("__undefined", undefined.clone());
+    environment.add_function("__macro", move |inner: Value| {
+        with_marked_arguments(inner, undefined.clone())
+    });
     environment.set_unknown_method_callback(|state, value, name, given| match (name, given) {
         ("__attribute", [attribute]) if methods::has(value, &attribute.to_string()) => {
             Ok(Value::from_object(Unprintable(format!("the method `{attribute}`; add `()`"))))
         }
         ("__attribute", [attribute]) => value.get_item(attribute),
+        _ if value.is_safe()
+            && given.iter().any(|text| text.to_string().contains(['<', '>', '&', '"', '\''])) =>
+        {
+            Err(unsupported(format!("`{name}()` on escaped text; use a filter")))
+        }
         _ => methods::call(state, value, name, given),
     });
 
@@ -173,11 +191,57 @@ fn yield_from(state: &State, name: &str, all: &Value) -> Result<bool> {
     Ok(state.lookup(name).is_some_and(|item| !item.is_undefined()))
 }
 
-fn modulo(state: &State, left: &Value, right: &Value) -> Result {
-    let Some(format) = left.as_str() else {
-        let context = minijinja::context! { left => left.clone(), right => right.clone() };
-        return state.env().compile_expression("left % right")?.eval(context);
+/// minijinja takes an undefined argument for one that is left out, so it is passed as a mark.
+fn with_marked_arguments(inner: Value, mark: Value) -> Value {
+    Value::from_function(move |state: &mut State, given: Rest<ValueOrKwargs>| {
+        let marked = |value: Value| if value.is_undefined() { mark.clone() } else { value };
+        let given = given.into_values();
+        let (positional, named) = arguments::split(&given)?;
+        let named = named.into_iter().map(|(name, value)| (name, marked(value)));
+        let named = (positional.len() < given.len()).then(|| named.collect::<Kwargs>().into());
+        inner.call(state, &positional.iter().cloned().map(marked).chain(named).collect::<Vec<_>>())
+    })
+}
+
+pub fn add(state: &State, left: &Value, right: &Value) -> Result {
+    let is_list = |value: &Value| {
+        matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) && !value.is_tuple()
     };
+    match (left.as_str(), right.as_str()) {
+        (Some(_), Some(_)) if left.is_safe() || right.is_safe() => {
+            Ok(Value::from_safe_string(format!("{}{}", escape_once(left)?, escape_once(right)?)))
+        }
+        (Some(left), Some(right)) => {
+            afford(state, left.len() + right.len()).map(|()| [left, right].concat().into())
+        }
+        _ if is_list(left) && is_list(right) => {
+            afford(
+                state,
+                (left.len().unwrap_or(0) + right.len().unwrap_or(0))
+                    .saturating_mul(size_of::<Value>()),
+            )?;
+            Ok(collection::list([items(left)?, items(right)?].concat()))
+        }
+        _ => arithmetic(state, left, '+', right),
+    }
+}
+
+/// minijinja's own operator.
+fn arithmetic(state: &State, left: &Value, sign: char, right: &Value) -> Result {
+    let expression = state.env().compile_expression_owned(format!("left {sign} right"))?;
+    let result =
+        expression.eval(minijinja::context! { left => left.clone(), right => right.clone() });
+    // The error's place is in that expression, and not in the template.
+    result.map_err(|error| {
+        minijinja::Error::new(
+            error.kind(),
+            error.detail().unwrap_or("an operand is undefined").to_owned(),
+        )
+    })
+}
+
+fn modulo(state: &State, left: &Value, right: &Value) -> Result {
+    let Some(format) = left.as_str() else { return arithmetic(state, left, '%', right) };
     let given = match right.kind() {
         _ if right.is_tuple() => items(right)?,
         ValueKind::Map if format.contains("%(") => {

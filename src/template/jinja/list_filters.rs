@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{State, Value};
 
-use super::helpers::draw_below;
+use super::helpers::{add, draw_below};
 use crate::template::python::arguments::{self, Argument, as_text, bind};
 use crate::template::python::collection::{generator, items, list, pairs, tuple};
 use crate::template::python::print::{text, type_name};
@@ -199,12 +199,9 @@ fn join(state: &mut State, value: &Value, given: &[Value]) -> Result {
 
 fn sum(state: &mut State, value: &Value, given: &[Value]) -> Result {
     let [attribute, start] = bind(given, ["attribute", "start"])?;
-    let add = state.env().compile_expression("total + item")?;
-    items(value)?.iter().try_fold(start.or(0), |total, item| {
-        let item = part(item, attribute.given())?;
-        afford(state, 64 + item.len().unwrap_or(0) * size_of::<Value>())?;
-        add.eval(minijinja::context! { total, item })
-    })
+    items(value)?
+        .iter()
+        .try_fold(start.or(0), |total, item| add(state, &total, &part(item, attribute.given())?))
 }
 
 fn batch(state: &mut State, value: &Value, given: &[Value]) -> Result {

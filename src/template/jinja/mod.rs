@@ -155,7 +155,7 @@ impl Jinja {
         });
         environment.set_debug(true);
         environment.set_fuel(Some(limits::TEMPLATE_FUEL));
-        for name in ["attr", "bool", "chain", "lines", "pprint", "split", "zip"] {
+        for name in ["attr", "bool", "chain", "lines", "split", "zip"] {
             environment.remove_filter(name);
         }
         add_filters(&mut environment, text_filters::FILTERS);
@@ -213,6 +213,20 @@ impl Jinja {
         let rendered = template.render_captured(with_run).map_err(explained)?;
         work.charge(rendered.state(), size)?;
         Ok(Rendered { text: rendered.into_output(), yielded: run.yielded.get().cloned() })
+    }
+
+    /// Renders a name or a setting. The caller knows its place.
+    pub fn field(
+        &self,
+        label: &str,
+        source: &str,
+        context: &Context,
+        work: &Work,
+    ) -> Result<Rendered> {
+        self.render("", label, source, context, work).map_err(|mut error| {
+            error.problems[0].place.take_if(|place| place.file.is_empty());
+            error
+        })
     }
 
     /// What a template reads and calls, in all of its branches.

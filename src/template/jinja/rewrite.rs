@@ -17,8 +17,8 @@ pub const COMMENT: (&str, &str) = ("\0#", "#}");
 pub const WITHOUT_CONTEXT: char = '\0';
 
 /// The statements that mean the same to both, once their expressions are rewritten.
-const SHARED_STATEMENTS: &str = "if elif else endif for endfor break continue with endwith endset \
-    macro endmacro call endcall filter endfilter block endblock extends";
+const SHARED_STATEMENTS: &str = "if elif else endif for endfor break continue with endwith \
+    call endcall block endblock extends";
 
 pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
     if let Some(at) = source.find('\0') {
@@ -27,6 +27,7 @@ pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
     let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
     let mut out = String::with_capacity(source.len() + source.len() / 4);
     let (mut counted, mut lines_read, mut lines_written) = (0, 0usize, 0);
+    let mut macros = Vec::new();
     for piece in lexer::pieces(source, syntax)? {
         let ((open, close), inside, start) = match piece {
             Piece::Text(text) => {
@@ -37,12 +38,20 @@ pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
                 }
                 continue;
             }
+            Piece::Print(tokens, start) | Piece::Statement(tokens, start)
+                if !macros.is_empty() && reads_spare_arguments(&tokens) =>
+            {
+                return Err((
+                    "groundplan does not support `varargs` and `kwargs` in a macro".into(),
+                    start,
+                ));
+            }
             Piece::Print(tokens, start) if tokens.is_empty() => {
                 return Err(("this tag holds no expression".into(), start));
             }
             Piece::Print(tokens, start) => (PRINT, format!("({})", expressions(&tokens)), start),
             Piece::Statement(tokens, start) => {
-                (STATEMENT, statement(&tokens).map_err(|why| (why, start))?, start)
+                (STATEMENT, statement(&tokens, &mut macros).map_err(|why| (why, start))?, start)
             }
         };
         // The line ends that were stripped go inside the next tag, so that errors keep their lines.
@@ -54,7 +63,18 @@ pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
     Ok(out)
 }
 
-fn statement(tokens: &[Token]) -> Result<String, String> {
+fn reads_spare_arguments(tokens: &[Token]) -> bool {
+    tokens.iter().any(|token| match token {
+        Group(_, inside) => reads_spare_arguments(inside),
+        other => matches!(other, Name("varargs" | "kwargs")),
+    })
+}
+
+/// Ends a statement and starts another.
+const THEN: &str = "%}\0%";
+
+/// `macros` holds the names of those whose end is yet to come.
+fn statement(tokens: &[Token], macros: &mut Vec<String>) -> Result<String, String> {
     let [Name(keyword), rest @ ..] = tokens else { return Err("this tag has no name".into()) };
     let rest = rest.strip_suffix(&[Sign(":")]).unwrap_or(rest);
     Ok(match (*keyword, rest) {
@@ -62,7 +82,18 @@ fn statement(tokens: &[Token]) -> Result<String, String> {
             Some((target, value)) => {
                 format!("set {} = __own(({}))", as_written(target), expressions(value))
             }
-            None => format!("set {}", expressions(rest)),
+            None => format!("set {} {THEN} with", expressions(rest)),
+        },
+        // What a block sets stays inside it.
+        ("filter", _) => format!("filter {} {THEN} with", expressions(rest)),
+        ("endset" | "endfilter", []) => format!("endwith {THEN} {keyword}"),
+        ("macro", [Name(name), Group('(', parameters)]) => {
+            macros.push((*name).to_owned());
+            macro_start(name, parameters)
+        }
+        ("endmacro", []) => match macros.pop() {
+            Some(name) => format!("endmacro {THEN} set {name} = __macro({name})"),
+            None => "endmacro".into(),
         },
         ("do", _) => format!("set __done = ({})", expressions(rest)),
         ("for", [head @ .., Name("recursive")]) => format!("for {} recursive", expressions(head)),
@@ -95,6 +126,25 @@ fn split<'t, 'a>(
     Some((&tokens[..index], &tokens[index + 1..]))
 }
 
+/// In Jinja a default may read earlier parameters, and an undefined argument does not bring it in.
+fn macro_start(name: &str, parameters: &[Token]) -> String {
+    let (mut signature, mut start) = (Vec::new(), String::new());
+    for parameter in parameters.split(|token| *token == Sign(",")) {
+        let Some((Name(own), rest)) = parameter.split_first() else { continue };
+        if let [Sign("="), default @ ..] = rest {
+            signature.push(format!("{own}=__left_out"));
+            let default = expressions(default);
+            start += &format!(
+                "{THEN} set {own} = ({default}) if {own} is sameas __left_out else {own} "
+            );
+        } else {
+            signature.push((*own).to_owned());
+        }
+        start += &format!("{THEN} set {own} = __hidden if {own} is sameas __undefined else {own} ");
+    }
+    format!("macro {name}({}) {start}", signature.join(", "))
+}
+
 fn context_clause<'t, 'a>(tokens: &'t [Token<'a>], by_default: bool) -> (&'t [Token<'a>], bool) {
     match tokens {
         [rest @ .., Name(word @ ("with" | "without")), Name("context")] => (rest, *word == "with"),
@@ -115,11 +165,7 @@ fn include(tokens: &[Token]) -> String {
         Some(name) => (name, "ignore missing"),
         None => (tokens, ""),
     };
-    let (open, close) = STATEMENT;
-    format!(
-        "with {close}{open} include {} {option} {close}{open} endwith",
-        template_name(name, sees_context)
-    )
+    format!("with {THEN} include {} {option} {THEN} endwith", template_name(name, sees_context))
 }
 
 /// `now ZONE [+ OFFSET] [, FORMAT]`
@@ -149,24 +195,38 @@ fn literal(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// Expressions with the keywords, commas and loosely binding operators between them.
+/// Expressions with the keywords, commas and comparisons between them.
 fn expressions(tokens: &[Token]) -> String {
+    let is_between = |at: &usize| {
+        matches!(tokens[*at], Sign("," | ":" | "=" | "==" | "!=" | "<" | ">" | "<=" | ">="))
+            || is_keyword(tokens, *at)
+    };
     let (mut parts, mut start) = (Vec::new(), 0);
-    for at in 0..tokens.len() {
-        let is_loose = match &tokens[at] {
-            Sign("-") => at > start && ends_operand(tokens, at - 1),
-            Sign(sign) => {
-                matches!(*sign, "+" | "," | ":" | "=" | "==" | "!=" | "<" | ">" | "<=" | ">=")
-            }
-            _ => is_keyword(tokens, at),
-        };
-        if is_loose {
-            parts.extend([concatenation(&tokens[start..at]), single(&tokens[at])]);
-            start = at + 1;
-        }
+    for at in (0..tokens.len()).filter(is_between) {
+        parts.extend([sum(&tokens[start..at]), single(&tokens[at])]);
+        start = at + 1;
     }
-    parts.push(concatenation(&tokens[start..]));
+    parts.push(sum(&tokens[start..]));
     parts.join(" ")
+}
+
+/// `a + b` makes a new list, and escapes text that it adds to HTML.
+fn sum(tokens: &[Token]) -> String {
+    let is_operator =
+        |at: &usize| matches!(tokens[*at], Sign("+" | "-")) && ends_operand(tokens, at - 1);
+    let ends: Vec<usize> = (1..tokens.len()).filter(is_operator).chain([tokens.len()]).collect();
+    let first = concatenation(&tokens[..ends[0]]);
+    let mut terms = ends
+        .windows(2)
+        .map(|pair| (&tokens[pair[0]], concatenation(&tokens[pair[0] + 1..pair[1]])))
+        .peekable();
+    if terms.peek().is_none() {
+        return first;
+    }
+    let step = |(sign, term)| {
+        if sign == &Sign("+") { format!("|__add({term})") } else { format!("|__subtract({term})") }
+    };
+    format!("({first}){}", terms.map(step).collect::<String>())
 }
 
 /// These words are names after `.` and `|`, and part of a test after `is`.

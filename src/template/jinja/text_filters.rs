@@ -35,14 +35,20 @@ pub const FILTERS: &[(&str, Operation)] = &[
     ("format", |state, value, given| {
         methods::format(state, FormatStyle::Printf, &text(value)?, given)
     }),
+    ("pprint", |_, value, _| {
+        let line = Some(print::repr(value)?)
+            .filter(|line| line.chars().count() <= 80 && !line.contains('{'));
+        line.map(Value::from)
+            .ok_or_else(|| unsupported("`pprint` of a dictionary or of a long value"))
+    }),
     ("indent", indent),
     ("truncate", truncate),
     ("wordwrap", wordwrap),
     ("wordcount", |_, value, _| {
         Ok(text(value)?.split(|c| !is_word(c)).filter(|word| !word.is_empty()).count().into())
     }),
-    ("escape", |_, value, _| if value.is_safe() { Ok(value.clone()) } else { escape(value) }),
-    ("e", |_, value, _| if value.is_safe() { Ok(value.clone()) } else { escape(value) }),
+    ("escape", |_, value, _| escape_once(value)),
+    ("e", |_, value, _| escape_once(value)),
     ("forceescape", |_, value, _| escape(value)),
     ("urlencode", url_encode),
     ("tojson", to_json),
@@ -118,6 +124,10 @@ fn wordwrap(state: &mut State, value: &Value, given: &[Value]) -> Result {
     let paragraphs =
         methods::lines(source, false).into_iter().map(|line| wrapping.lines(line).join(separator));
     Ok(paragraphs.collect::<Vec<_>>().join(separator).into())
+}
+
+pub fn escape_once(value: &Value) -> Result {
+    if value.is_safe() { Ok(value.clone()) } else { escape(value) }
 }
 
 fn escape(value: &Value) -> Result {

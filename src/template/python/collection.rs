@@ -17,6 +17,8 @@ pub struct Collection<T> {
     items: RwLock<Vec<T>>,
     /// Files render side by side and in any order, so none may change what another sees.
     is_shared: bool,
+    /// Whether Python has an `OrderedDict` here, which its versions print differently.
+    pub is_ordered_dict: bool,
     /// How many collections it lies within.
     depth: AtomicUsize,
 }
@@ -26,7 +28,12 @@ pub type Dict = Collection<(Value, Value)>;
 
 impl<T: Clone> Collection<T> {
     fn new(items: Vec<T>, is_shared: bool) -> Self {
-        Self { items: RwLock::new(items), is_shared, depth: AtomicUsize::new(0) }
+        Self {
+            items: RwLock::new(items),
+            is_shared,
+            is_ordered_dict: false,
+            depth: AtomicUsize::new(0),
+        }
     }
 
     fn read<R>(&self, read: impl FnOnce(&[T]) -> R) -> R {
@@ -210,23 +217,31 @@ pub fn pairs(value: &Value) -> Result<Vec<(Value, Value)>> {
 
 /// A value that every file may read, and none may change.
 pub fn shared(data: &serde_json::Value) -> Value {
-    from_data(data, true)
+    from_data(data, true, false)
 }
 
 /// A value for one template alone.
 pub fn own_copy(data: &serde_json::Value) -> Value {
-    from_data(data, false)
+    from_data(data, false, false)
 }
 
-fn from_data(data: &serde_json::Value, is_shared: bool) -> Value {
-    let child = |data| from_data(data, is_shared);
+/// A shared `OrderedDict`. So are the dictionaries within the fields that `has_ordered` names.
+pub fn shared_ordered(data: &serde_json::Value, has_ordered: impl Fn(&str) -> bool) -> Value {
+    let fields = data.as_object().into_iter().flatten();
+    let pairs =
+        fields.map(|(key, field)| (key.as_str().into(), from_data(field, true, has_ordered(key))));
+    Value::from_object(Dict { is_ordered_dict: true, ..Dict::new(pairs.collect(), true) })
+}
+
+fn from_data(data: &serde_json::Value, is_shared: bool, is_ordered_dict: bool) -> Value {
+    let child = |data| from_data(data, is_shared, is_ordered_dict);
     match data {
         serde_json::Value::Array(items) => {
             Value::from_object(List::new(items.iter().map(child).collect(), is_shared))
         }
         serde_json::Value::Object(fields) => {
             let pairs = fields.iter().map(|(key, field)| (key.as_str().into(), child(field)));
-            Value::from_object(Dict::new(pairs.collect(), is_shared))
+            Value::from_object(Dict { is_ordered_dict, ..Dict::new(pairs.collect(), is_shared) })
         }
         scalar => minijinja::value::Serde(scalar).into(),
     }

@@ -28,6 +28,11 @@ pub fn invalid(why: impl Display) -> Error {
     Error::new(ErrorKind::InvalidOperation, why.to_string())
 }
 
+/// What an operation has said, for use outside a template.
+pub fn message(error: &Error) -> crate::error::Error {
+    crate::error::Error::new(error.detail().map_or_else(|| error.to_string(), str::to_owned))
+}
+
 /// For what the real tool can do and groundplan cannot.
 pub fn unsupported(feature: impl Display) -> Error {
     invalid(format!("groundplan does not support {feature}"))

@@ -10,7 +10,7 @@ use tz::{DateTime, LocalTimeType, TimeZone, UtcDateTime};
 
 use super::arguments::bind;
 use super::{Result, invalid, unsupported};
-use crate::template::facts::Facts;
+use crate::template::facts::{Facts, ZONE};
 
 const DAYS: [&str; 7] =
     ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
@@ -44,7 +44,7 @@ impl Moment {
         // The zone is kept too, or an update on another continent could change the day.
         let here = zone_at(zone, date)?;
         let kept =
-            facts.get_or_keep("zone", || json!([here.time_zone_designation(), here.ut_offset()]));
+            facts.get_or_keep(ZONE, || json!([here.time_zone_designation(), here.ut_offset()]));
         let name = kept[0].as_str().filter(|name| !name.is_empty()).map(str::as_bytes);
         let offset = kept[1].as_i64().unwrap_or(0) as i32;
         Self::new(date, LocalTimeType::new(offset, false, name).map_err(invalid)?)
