@@ -91,8 +91,8 @@ fn on_base<'a>(
     request: &Request,
     tie: Tie,
 ) -> Result<Selection<'a>> {
-    let stack =
-        request.stack.as_deref().or(stacks_of(catalogue, base).pop()).unwrap_or(DEFAULT_STACK);
+    let own_stack = stacks_of(catalogue, base).pop().or(base.own_stack());
+    let stack = request.stack.as_deref().or(own_stack).unwrap_or(DEFAULT_STACK);
     let mut ids = vec![base.id.clone()];
     ids.extend(request.architecture.clone());
     if request.architecture.is_some()

@@ -268,8 +268,9 @@ impl Jinja {
             minijinja::ErrorKind::UnknownFilter
             | minijinja::ErrorKind::UnknownTest
             | minijinja::ErrorKind::UnknownFunction
-            | minijinja::ErrorKind::UnknownMethod => explain::in_field(error, context)
-                .help("docs/copier-and-cookiecutter.md lists what groundplan does not support"),
+            | minijinja::ErrorKind::UnknownMethod => explain::in_field(error, context).help(
+                "the guide \"Coming from Copier or cookiecutter\" lists what is not supported",
+            ),
             _ => explain::in_field(error, context),
         };
         explained.at(Place::at(file, source, error.line().unwrap_or(1), 1))

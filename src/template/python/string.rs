@@ -234,7 +234,9 @@ pub fn format(state: &State, style: FormatStyle, text: &str, given: &[Value]) ->
     afford(state, longest * text.matches(['%', '{']).count())?;
     let opening = if matches!(style, FormatStyle::Printf) { '%' } else { ':' };
     let specs = text.split(opening).skip(1).filter_map(|rest| rest.split(['}', 's']).next());
-    let numbers = specs.flat_map(|spec| spec.split(' ').take(2)).flat_map(|spec| spec.split(|c: char| !c.is_ascii_digit()));
+    let numbers = specs
+        .flat_map(|spec| spec.split(' ').take(2))
+        .flat_map(|spec| spec.split(|c: char| !c.is_ascii_digit()));
     let widths: Vec<usize> = numbers.filter_map(|number| number.parse().ok()).collect();
     widths.iter().try_for_each(|width| afford(state, *width))?;
     // minijinja pads by bytes, and Python by characters.
