@@ -80,6 +80,10 @@ pub fn pull(folder: &Path, options: &PullOptions) -> Result<PullReport> {
     Error::all(unresolved.iter().map(crate::plan::Conflict::to_error))?;
     let catalogue = &command::catalogue(options.sources, &record, root, Pins::Keep)?;
     let selection = &resolve::resolve(catalogue, &record.stack, &record.blueprints, Tie::Refuse)?;
+    if selection.template().is_some() {
+        return Err(Error::new("edits cannot be pulled into a Copier or cookiecutter template")
+            .help("`groundplan diff` shows them, for you to carry over by hand"));
+    }
     let (found, recorded, given) = (record.project.as_ref(), &record.answers, &Given::default());
     let layers = Inputs { catalogue, selection, found, recorded, given }.render(None)?.layers;
 

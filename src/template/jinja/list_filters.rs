@@ -134,7 +134,6 @@ fn sort_dict(_: &mut State, value: &Value, given: &[Value]) -> Result {
 }
 
 fn unique(_: &mut State, value: &Value, given: &[Value]) -> Result {
-    #[expect(clippy::mutable_key_type, reason = "nothing changes the keys while the set lives")]
     let mut seen = std::collections::BTreeSet::new();
     Ok(generator(
         keyed(value, given)?.into_iter().filter_map(|(key, item)| seen.insert(key).then_some(item)),

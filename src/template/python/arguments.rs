@@ -11,8 +11,10 @@ pub struct Argument {
     value: Option<Value>,
 }
 
+type Named = Vec<(String, Value)>;
+
 /// The arguments given by position, and those given by name.
-pub fn split(arguments: &[Value]) -> Result<(&[Value], Vec<(String, Value)>)> {
+pub fn split(arguments: &[Value]) -> Result<(&[Value], Named)> {
     let Some((named, positional)) = arguments.split_last().filter(|(last, _)| last.is_kwargs())
     else {
         return Ok((arguments, Vec::new()));

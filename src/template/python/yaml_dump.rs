@@ -41,6 +41,9 @@ pub fn dump(value: &Value, mut style: Style) -> Result<String> {
     Ok(writer.out + if is_open_ended || writer.style.marks_end { "...\n" } else { "" })
 }
 
+/// An item, after its key if it has one.
+type Entry = (Option<Value>, Value);
+
 struct Writer {
     style: Style,
     out: String,
@@ -117,7 +120,7 @@ impl Writer {
     }
 
     /// `None` for a scalar.
-    fn entries(&mut self, value: &Value) -> Result<Option<Vec<(Option<Value>, Value)>>> {
+    fn entries(&mut self, value: &Value) -> Result<Option<Vec<Entry>>> {
         let list = value.downcast_object_ref::<List>().map(|list| std::ptr::from_ref(list).addr());
         let dict = value.downcast_object_ref::<Dict>().map(|dict| std::ptr::from_ref(dict).addr());
         if list.or(dict).is_some_and(|address| !self.seen.insert(address)) {
@@ -138,12 +141,7 @@ impl Writer {
         })
     }
 
-    fn flow(
-        &mut self,
-        entries: &[(Option<Value>, Value)],
-        is_map: bool,
-        indent: usize,
-    ) -> Result<()> {
+    fn flow(&mut self, entries: &[Entry], is_map: bool, indent: usize) -> Result<()> {
         self.sign(if is_map { "{" } else { "[" }, true, false);
         for (index, (key, item)) in entries.iter().enumerate() {
             if index > 0 {

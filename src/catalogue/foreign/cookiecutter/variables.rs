@@ -269,7 +269,9 @@ fn checked(
             let is_named = |choice: &&Value| {
                 **choice == value
                     || spelt(choice) == spelt(&value)
-                    || choice.as_bool().is_some_and(|truth| value == truth.to_string())
+                    || choice
+                        .as_bool()
+                        .is_some_and(|truth| value == if truth { "true" } else { "false" })
             };
             let refusal = || {
                 format!("must be one of {}, not `{}`", listed(choices().map(spelt)), spelt(&value))
