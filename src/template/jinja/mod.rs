@@ -155,7 +155,7 @@ impl Jinja {
         });
         environment.set_debug(true);
         environment.set_fuel(Some(limits::TEMPLATE_FUEL));
-        for name in ["attr", "bool", "chain", "lines", "pprint", "split", "zip"] {
+        for name in ["attr", "bool", "chain", "lines", "split", "zip"] {
             environment.remove_filter(name);
         }
         add_filters(&mut environment, text_filters::FILTERS);
@@ -215,6 +215,20 @@ impl Jinja {
         Ok(Rendered { text: rendered.into_output(), yielded: run.yielded.get().cloned() })
     }
 
+    /// Renders a name or a setting. The caller knows its place.
+    pub fn field(
+        &self,
+        label: &str,
+        source: &str,
+        context: &Context,
+        work: &Work,
+    ) -> Result<Rendered> {
+        self.render("", label, source, context, work).map_err(|mut error| {
+            error.problems[0].place.take_if(|place| place.file.is_empty());
+            error
+        })
+    }
+
     /// What a template reads and calls, in all of its branches.
     pub fn outline(&self, file: &str, source: &str) -> Result<Outline> {
         let rewritten = self.rewrite(file, source)?;
@@ -254,8 +268,9 @@ impl Jinja {
             minijinja::ErrorKind::UnknownFilter
             | minijinja::ErrorKind::UnknownTest
             | minijinja::ErrorKind::UnknownFunction
-            | minijinja::ErrorKind::UnknownMethod => explain::in_field(error, context)
-                .help("docs/copier-and-cookiecutter.md lists what groundplan does not support"),
+            | minijinja::ErrorKind::UnknownMethod => explain::in_field(error, context).help(
+                "the guide \"Coming from Copier or cookiecutter\" lists what is not supported",
+            ),
             _ => explain::in_field(error, context),
         };
         explained.at(Place::at(file, source, error.line().unwrap_or(1), 1))
