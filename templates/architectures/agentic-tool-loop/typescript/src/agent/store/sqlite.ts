@@ -50,7 +50,7 @@ export class Sqlite implements Database {
   query(sql: string, values: readonly Cell[]): Promise<Cell[][]> {
     // A plain number would be bound as a real.
     const bound = values.map((value) => (typeof value === "number" ? BigInt(value) : value));
-    return this.#patiently(() => (this.#queries.get(sql) ?? this.#prepare(sql))(bound));
+    return this.#patiently(() => this.#prepared(sql)(bound));
   }
 
   async hasTable(name: string): Promise<boolean> {
@@ -67,7 +67,9 @@ export class Sqlite implements Database {
     this.#connection.close();
   }
 
-  #prepare(sql: string): Query {
+  #prepared(sql: string): Query {
+    const known = this.#queries.get(sql);
+    if (known) return known;
     const statement = this.#connection.prepare(sql);
     const query: Query = statement.reader
       ? (values) => statement.raw().all(values) as Cell[][]
@@ -79,19 +81,33 @@ export class Sqlite implements Database {
     return query;
   }
 
-  /** Tries `step` again for as long as another connection has the file locked, up to a limit. */
+  /**
+   * Tries `step` again while another connection has the file locked. It gives up on one that keeps
+   * the lock, but not on a queue of them that is moving.
+   */
   async #patiently<T>(step: () => T): Promise<T> {
     // The library ends the whole process if a closed connection is used.
     if (this.#isClosed) throw new Error("the store is closed");
-    const deadline = performance.now() + STORE_BUSY_WAIT_MS;
+    let seen: { version: Cell | undefined; at: number } | undefined;
     for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
       try {
         return step();
       } catch (error) {
-        const isBusy = (error as { code?: string }).code?.startsWith("SQLITE_BUSY");
-        if (!isBusy || performance.now() > deadline) throw error;
+        if (!(error as { code?: string }).code?.startsWith("SQLITE_BUSY")) throw error;
+        const version = this.#version();
+        if (!seen || version !== seen.version) seen = { version, at: performance.now() };
+        if (performance.now() - seen.at > STORE_BUSY_WAIT_MS) throw error;
       }
       await sleep(pause);
+    }
+  }
+
+  /** Changes with each commit of another connection. Some locks keep it from being read. */
+  #version(): Cell | undefined {
+    try {
+      return this.#prepared("PRAGMA data_version")([])[0]?.[0];
+    } catch {
+      return undefined;
     }
   }
 }
