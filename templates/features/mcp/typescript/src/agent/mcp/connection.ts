@@ -1,11 +1,6 @@
 /** Speaks to one server, through the official SDK. */
 
-import {
-  Client,
-  StreamableHTTPClientTransport,
-  type Tool,
-  type Transport,
-} from "@modelcontextprotocol/client";
+import type { Client, Tool, Transport } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { ERROR_CHARS } from "../constants.js";
 import { endsWithin, type Halt } from "../halt.js";
@@ -15,6 +10,7 @@ import { clip, fieldsOf, type JsonObject, messageOf, textOf } from "../text.js";
 import { MOST_PAGES, START_TIMEOUT_MS } from "./constants.js";
 import type { Server } from "./list.js";
 import { GOODBYE_MS, Log, ProgramTransport } from "./program.js";
+import type { Sdk } from "./sdk.js";
 
 /** A server that is silent this long when offered the current protocol is an older one. */
 const PROBE_MS = 10_000;
@@ -22,6 +18,7 @@ const PROBE_MS = 10_000;
 const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
 export class Connection {
+  readonly sdk: Sdk;
   readonly server: Server;
   /** The server's tools, as it describes them. */
   listed: JsonObject[] = [];
@@ -31,7 +28,8 @@ export class Connection {
   #client: Client | undefined;
   #isClosed = false;
 
-  constructor(server: Server, secrets: Secrets) {
+  constructor(sdk: Sdk, server: Server, secrets: Secrets) {
+    this.sdk = sdk;
     this.server = server;
     this.#secrets = secrets;
     this.#log = new Log(secrets);
@@ -73,7 +71,7 @@ export class Connection {
   async close(): Promise<void> {
     this.#isClosed = true;
     for (const transport of this.#transports) {
-      if (transport instanceof StreamableHTTPClientTransport) {
+      if (transport instanceof this.sdk.StreamableHTTPClientTransport) {
         await endsWithin(GOODBYE_MS, transport.terminateSession());
       }
       await transport.close();
@@ -94,13 +92,13 @@ export class Connection {
     const way = this.server.transport;
     const transport =
       "url" in way
-        ? new StreamableHTTPClientTransport(new URL(way.url), {
+        ? new this.sdk.StreamableHTTPClientTransport(new URL(way.url), {
             requestInit: { headers: way.headers, redirect: "error" },
           })
-        : new ProgramTransport(way, this.#log);
+        : new ProgramTransport(this.sdk, way, this.#log);
     this.#transports.push(transport);
     const versionNegotiation = { mode, probe: { timeoutMs: PROBE_MS } };
-    const client = new Client({ name: "agent", version: "1.0.0" }, { versionNegotiation });
+    const client = new this.sdk.Client({ name: "agent", version: "1.0.0" }, { versionNegotiation });
     await client.connect(transport, NO_TIMEOUT);
     return client;
   }

@@ -6,8 +6,11 @@ import { joinAll } from "../halt.js";
 import type { OpenSource, Parts } from "../parts.js";
 import type { Run } from "../run.js";
 import { clip } from "../text.js";
+import { Connection } from "./connection.js";
 import { readList, type Server } from "./list.js";
 import { mayOffer } from "./names.js";
+import { loadSdk } from "./sdk.js";
+import { offeredBy } from "./tool.js";
 
 export function plugIn(parts: Parts): void {
   const { servers, secrets, fault } = readList(parts.config.env);
@@ -24,10 +27,8 @@ export function plugIn(parts: Parts): void {
 
 /** If one server fails to start, none is left running. */
 async function start(servers: readonly Server[], parts: Parts, run: Run): Promise<OpenSource> {
-  // Loaded only now, so that a project with no servers does not wait for the SDK.
-  const { Connection } = await import("./connection.js");
-  const { offeredBy } = await import("./tool.js");
-  const connections = servers.map((server) => new Connection(server, parts.secrets));
+  const sdk = await loadSdk();
+  const connections = servers.map((server) => new Connection(sdk, server, parts.secrets));
   const close = async () => {
     await Promise.allSettled(connections.map((connection) => connection.close()));
   };

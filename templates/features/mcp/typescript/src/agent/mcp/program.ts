@@ -2,12 +2,7 @@
 
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import {
-  type JSONRPCMessage,
-  ReadBuffer,
-  serializeMessage,
-  type Transport,
-} from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, ReadBuffer, Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import { ERROR_CHARS, RESPONSE_BYTES } from "../constants.js";
 import { endsWithin } from "../halt.js";
@@ -15,6 +10,7 @@ import type { Secrets } from "../secrets.js";
 import { messageOf } from "../text.js";
 import { LOG_BYTES } from "./constants.js";
 import type { Program } from "./list.js";
+import type { Sdk } from "./sdk.js";
 
 /** How long a program gets to stop, before it is asked more firmly. */
 export const GOODBYE_MS = 2_000;
@@ -28,15 +24,18 @@ export class ProgramTransport implements Transport {
   /** The SDK knows a local server by this and `pid`. */
   readonly stderr = null;
   pid: number | undefined;
+  readonly #sdk: Sdk;
   readonly #program: Program;
   readonly #log: Log;
-  readonly #lines = new ReadBuffer({ maxBufferSize: RESPONSE_BYTES });
+  readonly #lines: ReadBuffer;
   #child: ChildProcess | undefined;
   /** Settles when no process holds the program's output any more. */
   #ended: Promise<unknown> = Promise.resolve();
   #stopping: Promise<void> | undefined;
 
-  constructor(program: Program, log: Log) {
+  constructor(sdk: Sdk, program: Program, log: Log) {
+    this.#sdk = sdk;
+    this.#lines = new sdk.ReadBuffer({ maxBufferSize: RESPONSE_BYTES });
     this.#program = program;
     this.#log = log;
   }
@@ -58,7 +57,7 @@ export class ProgramTransport implements Transport {
   async send(message: JSONRPCMessage): Promise<void> {
     const input = this.#child?.stdin;
     if (!input?.writable) throw new Error("the program has ended");
-    input.write(serializeMessage(message));
+    input.write(this.#sdk.serializeMessage(message));
   }
 
   close(): Promise<void> {

@@ -1,7 +1,6 @@
 /** Makes a server's tools into tools like any other. */
 
 import { isDeepStrictEqual } from "node:util";
-import { AjvJsonSchemaValidator } from "@modelcontextprotocol/client/validators/ajv";
 import { clip, fieldsOf, itemsOf, type JsonObject, messageOf, textOf, toJson } from "../text.js";
 import type { ToolDefinition } from "../tools/types.js";
 import type { Connection } from "./connection.js";
@@ -15,7 +14,7 @@ export function offeredBy(
   taken: Set<string>,
   warn: (problem: string) => void,
 ): ToolDefinition<JsonObject>[] {
-  const { server, listed } = connection;
+  const { sdk, server, listed } = connection;
   const ownNames = listed.map(({ name }) => textOf(name));
   const readOnly = Array.isArray(server.readOnly) ? server.readOnly : [];
   for (const wanted of [...(server.tools ?? []), ...readOnly]) {
@@ -23,7 +22,7 @@ export function offeredBy(
   }
   const siblings = ownNames.map((name) => fullName(server, name));
   // It keeps all that it has compiled, so it must not outlast the run.
-  const validators = new AjvJsonSchemaValidator();
+  const validators = new sdk.AjvJsonSchemaValidator();
   const tools: ToolDefinition<JsonObject>[] = [];
   for (const remote of listed) {
     const ownName = remote.name;

@@ -4,10 +4,7 @@
  * It has no tracer provider: the spans are already whole, and the host's provider is left alone.
  */
 
-import { type HrTime, SpanKind, SpanStatusCode, TraceFlags } from "@opentelemetry/api";
-import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-proto";
-import { defaultResource, type Resource, resourceFromAttributes } from "@opentelemetry/resources";
-import { BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import type { HrTime } from "@opentelemetry/api";
 import { endsWithin } from "../halt.js";
 import { EXIT_FLUSH_MS, PROJECT } from "./constants.js";
 import type { Options } from "./options.js";
@@ -15,25 +12,29 @@ import type { Span } from "./span.js";
 
 const SCOPE = { name: PROJECT };
 
-export class Exporter {
-  readonly #processor: BatchSpanProcessor;
-  readonly #resource: Resource;
-  readonly #sampled: number;
-
-  constructor({ url, headers, timeoutMs, resource, sampled }: Options) {
-    const exporter = new OTLPTraceExporter({ url, headers, timeoutMillis: timeoutMs });
-    this.#processor = new BatchSpanProcessor(exporter);
-    this.#resource = defaultResource().merge(resourceFromAttributes(resource));
-    this.#sampled = sampled;
-  }
-
+export interface Exporter {
   /** Never waits. While the SDK's queue is full, spans are dropped. */
-  send(span: Span): void {
-    if (!span.isSampled(this.#sampled)) return;
+  send(span: Span): void;
+  /** Sends what is held back, unless the collector is slow to take it. */
+  finish(): Promise<unknown>;
+}
+
+export async function startExporter(options: Options): Promise<Exporter> {
+  // Loaded only now, so that a program with no collector does not wait for the SDK.
+  const { SpanKind, SpanStatusCode, TraceFlags } = await import("@opentelemetry/api");
+  const { OTLPTraceExporter } = await import("@opentelemetry/exporter-trace-otlp-proto");
+  const { defaultResource, resourceFromAttributes } = await import("@opentelemetry/resources");
+  const { BatchSpanProcessor } = await import("@opentelemetry/sdk-trace-base");
+  const { url, headers, timeoutMs: timeoutMillis, sampled } = options;
+  const processor = new BatchSpanProcessor(new OTLPTraceExporter({ url, headers, timeoutMillis }));
+  const resource = defaultResource().merge(resourceFromAttributes(options.resource));
+
+  function send(span: Span): void {
+    if (!span.isSampled(sampled)) return;
     const { traceId, parent, error } = span;
     const context = (spanId: string) => ({ traceId, spanId, traceFlags: TraceFlags.SAMPLED });
     const code = error === undefined ? SpanStatusCode.UNSET : SpanStatusCode.ERROR;
-    this.#processor.onEnd({
+    processor.onEnd({
       name: span.name,
       kind: span.isClient ? SpanKind.CLIENT : SpanKind.INTERNAL,
       spanContext: () => context(span.id),
@@ -46,7 +47,7 @@ export class Exporter {
       attributes: span.attributes,
       links: [],
       events: [],
-      resource: this.#resource,
+      resource,
       instrumentationScope: SCOPE,
       droppedAttributesCount: 0,
       droppedEventsCount: 0,
@@ -54,10 +55,7 @@ export class Exporter {
     });
   }
 
-  /** Sends what is held back, unless the collector is slow to take it. */
-  async finish(): Promise<void> {
-    await endsWithin(EXIT_FLUSH_MS, this.#processor.shutdown());
-  }
+  return { send, finish: () => endsWithin(EXIT_FLUSH_MS, processor.shutdown()) };
 }
 
 function hrTime(ms: number): HrTime {

@@ -2,6 +2,7 @@
 
 import { LEAST_KEY_CHARS } from "../constants.js";
 import type { Parts } from "../parts.js";
+import { startExporter } from "./exporter.js";
 import { optionsOf } from "./options.js";
 import { Spans } from "./spans.js";
 
@@ -12,9 +13,7 @@ export async function plugIn(parts: Parts): Promise<void> {
     const token = value.split(/\s+/).pop() ?? "";
     if (token.length >= LEAST_KEY_CHARS) parts.secrets.add(token);
   }
-  // Loaded only now, so that a program with no collector does not wait for the SDK.
-  const { Exporter } = await import("./exporter.js");
-  const exporter = new Exporter(options);
+  const exporter = await startExporter(options);
   parts.onExit.push(() => exporter.finish());
   parts.runSinks.push(({ secrets }, earlier) => {
     const spans = new Spans(options.hasContent ? secrets : undefined);
