@@ -98,7 +98,10 @@ class Journal:
         book = self.state.book.copy()
         for record in records:
             book.apply(record)
-        append = Append(random_id(), self._lease, records, book.spent(), self.wall_ms)
+        # The list of runs must show the very time that the outcome does.
+        outcome = records[-1].get("outcome")
+        wall_ms = outcome["wall_ms"] if outcome else self.wall_ms
+        append = Append(random_id(), self._lease, records, book.spent(), wall_ms)
         appended = await self._patiently(lambda: self._store.append(append))
         self._heed(appended)
         if isinstance(appended, Stored):

@@ -68,7 +68,7 @@ class CallResult:
         return f"Error: {self.text}" if self.is_error else self.text
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reply:
     text: str = ""
     calls: tuple[Call, ...] = ()
@@ -109,7 +109,7 @@ class Reply:
         return cls(json["text"], calls, json["stop"], json["stop_reason"], json["raw"])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UserMessage:
     """The results come before the texts, as every protocol demands."""
 

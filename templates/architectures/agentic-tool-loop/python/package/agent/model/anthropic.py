@@ -12,6 +12,7 @@ from .protocol import (
     fields_of,
     items_of,
     list_in,
+    once_per_message,
     optional_count,
     parse_arguments,
     str_of,
@@ -96,6 +97,7 @@ class Anthropic(Protocol):
         return Response(reply, _decode_usage(body.get("usage")))
 
 
+@once_per_message
 def _encode_message(message: Message) -> Json:
     if isinstance(message, Reply):
         return {"role": "assistant", "content": _encode_reply(message)}

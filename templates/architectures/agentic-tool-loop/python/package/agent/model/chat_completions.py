@@ -13,6 +13,7 @@ from .protocol import (
     fields_of,
     items_of,
     list_in,
+    once_per_message,
     openai_usage,
     parse_arguments,
     restore_arguments,
@@ -105,6 +106,7 @@ def _encode_tool(tool: Json) -> Json:
     return {"type": "function", "function": function}
 
 
+@once_per_message
 def _encode_message(message: Message) -> list[Json]:
     if isinstance(message, Reply):
         return [_encode_reply(message)]

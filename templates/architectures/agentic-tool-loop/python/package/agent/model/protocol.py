@@ -2,14 +2,19 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from ..budget.usage import Usage
 from ..constants import LARGEST_COUNT
+from ..messages import Message
 from ..text import Json, from_json, to_json
 from .dialect import Dialect
 from .types import Request, Response
+
+T = TypeVar("T")
 
 # A whole surrogate pair, or else a half, or else any other escape.
 ESCAPE = r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\."
@@ -38,6 +43,18 @@ class Protocol(ABC):
     @abstractmethod
     def decode(self, body: Json, allowance: int) -> Response | None:
         """None if `body` is no reply."""
+
+
+def once_per_message(encode: Callable[[Message], T]) -> Callable[[Message], T]:
+    """Each request repeats the history, which would be most of a long run's work."""
+    encoded: WeakKeyDictionary[Message, T] = WeakKeyDictionary()
+
+    def remembered(message: Message) -> T:
+        if (known := encoded.get(message)) is None:
+            known = encoded[message] = encode(message)
+        return known
+
+    return remembered
 
 
 def at(value: object, *path: str | int) -> Any:

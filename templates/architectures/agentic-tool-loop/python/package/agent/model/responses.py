@@ -8,6 +8,7 @@ from .protocol import (
     at,
     items_of,
     list_in,
+    once_per_message,
     openai_usage,
     parse_arguments,
     restore_arguments,
@@ -87,6 +88,7 @@ def _encode_tool(tool: Json) -> Json:
     }
 
 
+@once_per_message
 def _encode_message(message: Message) -> list[Json]:
     if isinstance(message, Reply):
         return _encode_reply(message)
