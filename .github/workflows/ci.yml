@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install stable --profile minimal --component clippy,rustfmt
       - run: .ci/run

@@ -139,12 +139,17 @@ impl Journal {
         let records: Vec<Record> = events.into_iter().map(|it| self.stamp(it)).collect();
         let mut book = self.read(|state| state.book.clone());
         records.iter().for_each(|record| book.apply(record));
+        // The list of runs must show the very time that the outcome does.
+        let wall_ms = match records.last().map(|record| &record.event) {
+            Some(Event::Ended { outcome, .. }) => outcome.wall_ms,
+            _ => self.wall_ms(),
+        };
         let append = Arc::new(Append {
             id: random_id(),
             lease: self.shared.lease.clone(),
             records,
             spent: book.spent(None),
-            wall_ms: self.wall_ms(),
+            wall_ms,
         });
         let write = || self.shared.store.append(append.clone());
         let appended = self.patiently(write).await?;

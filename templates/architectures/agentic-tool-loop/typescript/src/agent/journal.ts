@@ -125,7 +125,10 @@ export class Journal {
     const records = events.map((event) => this.#stamp(event));
     const book = this.state.book.copy();
     for (const record of records) book.apply(record);
-    const append = { id: randomId(), lease, records, spent: book.spent(), wallMs: this.wallMs() };
+    // The list of runs must show the very time that the outcome does.
+    const last = events.at(-1);
+    const wallMs = last?.event === "ended" ? last.outcome.wall_ms : this.wallMs();
+    const append = { id: randomId(), lease, records, spent: book.spent(), wallMs };
     const appended = await this.#patiently(() => appendRecords(store, append));
     this.#heed(appended);
     if (appended.is === "replaced") throw replaced();

@@ -35,8 +35,7 @@ class Sqlite:
                 file.query("PRAGMA journal_mode = WAL", ())
                 return file
             except sqlite3.Error as error:
-                is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-                if not is_busy or time.monotonic() > deadline:
+                if not _is_busy(error) or time.monotonic() > deadline:
                     file.close()
                     raise
             time.sleep(STORE_POLL)
@@ -45,7 +44,16 @@ class Sqlite:
         if self.may_block and access != "read":
             level = "FULL" if access == "durable-write" else "NORMAL"
             self._connection.execute(f"PRAGMA synchronous = {level}")
-        self._connection.execute("BEGIN" if access == "read" else "BEGIN IMMEDIATE")
+        sql = "BEGIN" if access == "read" else "BEGIN IMMEDIATE"
+        # This gives up on a process that keeps the lock, not on a queue that is moving.
+        while True:
+            commits_before = self._commits()
+            try:
+                self._connection.execute(sql)
+                return
+            except sqlite3.Error as error:
+                if not _is_busy(error) or self._commits() == commits_before:
+                    raise
 
     def query(self, sql: str, values: Sequence[Value]) -> Sequence[Row]:
         return self._connection.execute(sql, values).fetchall()
@@ -56,6 +64,14 @@ class Sqlite:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _commits(self) -> Sequence[Row]:
+        """Changes with each commit of another connection."""
+        return self.query("PRAGMA data_version", ()) if self.may_block else ()
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    return error.sqlite_errorname.startswith("SQLITE_BUSY")
 
 
 def _create_private(path: Path) -> None:

@@ -30,8 +30,8 @@ impl Sqlite {
         // SQLite does not wait here for a process that is doing the same.
         let started = Instant::now();
         while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
-            let is_busy = error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy);
-            anyhow::ensure!(is_busy && started.elapsed() < STORE_BUSY_WAIT, error);
+            let may_wait = is_busy(&error) && started.elapsed() < STORE_BUSY_WAIT;
+            anyhow::ensure!(may_wait, error);
             std::thread::sleep(STORE_POLL);
         }
         Ok(Self::on(connection))
@@ -41,15 +41,28 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         Self(connection)
     }
+
+    /// Changes with each commit of another connection.
+    fn commits(&mut self) -> Option<Vec<Vec<Value>>> {
+        self.query("PRAGMA data_version", &[]).ok()
+    }
 }
 
 impl Database for Sqlite {
     fn begin(&mut self, access: Access) -> Result<()> {
-        Ok(self.0.execute_batch(match access {
+        let sql = match access {
             Access::Read => "BEGIN",
             Access::Write => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
             Access::DurableWrite => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-        })?)
+        };
+        // This gives up on a process that keeps the lock, but not on a queue that is moving.
+        loop {
+            let commits_before = self.commits();
+            match self.0.execute_batch(sql) {
+                Err(error) if is_busy(&error) && self.commits() != commits_before => {}
+                result => return Ok(result?),
+            }
+        }
     }
 
     fn query(&mut self, sql: &str, values: &[Value]) -> Result<Vec<Vec<Value>>> {
@@ -71,6 +84,10 @@ impl Database for Sqlite {
     fn now(&self) -> &'static str {
         "CAST((julianday('now') - 2440587.5) * 86400000 AS BIGINT)"
     }
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy)
 }
 
 fn to_sql(value: &Value) -> ValueRef<'_> {
