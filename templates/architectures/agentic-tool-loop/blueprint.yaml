@@ -86,15 +86,15 @@ reserved:
   - variable: solutionName
     when: stack == 'python'
     names: [annotated-doc, annotated-types, anyio, ast-serialize, attr, attrs, certifi, cffi,
-            charset-normalizer, click, colorama, cryptography, distro, docstring-parser, dotenv, google,
-            googleapis-common-protos, grimp, h11, httpcore, httpcore2, httpx, idna, importlinter, iniconfig,
-            jiter, jsonschema, jsonschema-specifications, jwt, librt, markdown-it, markdown-it-py, mcp,
-            mcp-types, mdurl, multipart, mypy-extensions, mypyc, nexus-rpc, nexusrpc, opentelemetry,
-            opentelemetry-api, opentelemetry-exporter-http-transport, opentelemetry-exporter-otlp-common,
+            charset-normalizer, click, colorama, cryptography, dotenv, google, googleapis-common-protos,
+            grimp, h11, httpcore, httpcore2, httpx, httpx2, idna, importlinter, iniconfig, jsonschema,
+            jsonschema-specifications, jwt, librt, markdown-it, markdown-it-py, mcp, mcp-types, mdurl,
+            multipart, mypy-extensions, mypyc, nexus-rpc, nexusrpc, opentelemetry, opentelemetry-api,
+            opentelemetry-exporter-http-transport, opentelemetry-exporter-otlp-common,
             opentelemetry-exporter-otlp-proto-common, opentelemetry-exporter-otlp-proto-http,
             opentelemetry-proto, opentelemetry-sdk, opentelemetry-semantic-conventions, packaging, pathspec,
             pluggy, protobuf, py, pycparser, pydantic-core, pygments, pyjwt, python-multipart, pywin32,
-            referencing, requests, rich, rpds, rpds-py, sniffio, sse-starlette, starlette, temporalio, tqdm,
+            referencing, requests, rich, rpds, rpds-py, sniffio, sse-starlette, starlette, temporalio,
             truststore, typing-extensions, typing-inspection, urllib3]
     why: is a package that the project's dependencies need
   - variable: solutionName
