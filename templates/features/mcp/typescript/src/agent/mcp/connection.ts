@@ -100,17 +100,28 @@ export class Connection {
     const versionNegotiation = { mode, probe: { timeoutMs: PROBE_MS } };
     const client = new this.sdk.Client({ name: "agent", version: "1.0.0" }, { versionNegotiation });
     await client.connect(transport, NO_TIMEOUT);
+    this.#keepTools(transport);
     return client;
   }
 
-  /** As plain JSON, since the SDK's own method refuses a whole page for one odd tool. */
+  /** Takes them as plain JSON before the SDK sees them, as it refuses a page for one odd tool. */
+  #keepTools(transport: Transport): void {
+    const deliver = transport.onmessage;
+    transport.onmessage = (message, extra) => {
+      const result = fieldsOf(fieldsOf(message).result);
+      if (Array.isArray(result.tools)) {
+        this.listed = this.listed.concat(result.tools.splice(0).map(fieldsOf));
+      }
+      deliver?.(message, extra);
+    };
+  }
+
   async #listTools(client: Client): Promise<void> {
     if (!client.getServerCapabilities()?.tools) return;
     const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
     let params = {};
     for (let count = 0; count < MOST_PAGES; count += 1) {
       const page = await client.request({ method: "tools/list", params }, pageSchema, NO_TIMEOUT);
-      this.listed = this.listed.concat(page.tools.map(fieldsOf));
       if (!page.nextCursor) return;
       params = { cursor: page.nextCursor };
     }
