@@ -161,7 +161,7 @@ fn import_linter_catches_a_violation_of_each_contract() {
     };
     let project = checkers.fresh(Architecture::Team, &["--set", "workers=research,review"]);
     let broken = [
-        ("model-sdk-outside-model", "agent/ledger", "anthropic"),
+        ("model-sdk-outside-model", "agent/turn", "httpcore2"),
         ("tools-are-leaves", "agent/tools/current_time", "demo_app.agent.loop"),
         ("config-is-the-floor", "agent/settings", "demo_app.agent.trace"),
         (
@@ -175,7 +175,7 @@ fn import_linter_catches_a_violation_of_each_contract() {
             "demo_app.agents.workers.research",
         ),
         ("orchestrator-internals-private", "agents_cli", "demo_app.agents.orchestrator.fanout"),
-        ("workers-only-via-fanout", "agent_cli", "demo_app.agents.workers.research"),
+        ("workers-only-via-fanout", "agents_cli", "demo_app.agents.workers.research"),
         ("contracts-are-leaves", "agents/contracts/task", "demo_app.agents.config"),
         ("model-sdk-outside-runtime", "agents/config", "openai"),
     ];
