@@ -1,14 +1,17 @@
 //! The team with your workers and tools, and with fixed limits, so that you can change theirs.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use crate::agent::model::{ModelError, Reply, Request, Retry, Scripted};
+use crate::agent::outcome::Stopped;
+use crate::agent::parts::{OpenSource, ToolSource};
 use crate::agent::tools::{Effect, Tool, ToolOutput};
-use crate::agent::{Config, Env, Parts, setup};
+use crate::agent::{Config, Env, Parts, Run, setup};
 use crate::agents::config::{PLANNER_ROLE, SYNTHESIZER_ROLE};
-use crate::agents::workers::ROLES;
 use crate::agents::{RunOutcome, Team, TeamConfig, run_lead};
 
 pub fn settings() -> Env {
@@ -21,16 +24,31 @@ pub fn settings() -> Env {
 pub fn parts(env: &Env) -> Parts {
     let mut parts = setup(Config::from_env(env).unwrap()).unwrap();
     parts.result_type = None;
-    // No server is started. The tools that workers would have from one get stand-ins.
-    parts.tool_sources.clear();
-    for name in ROLES.iter().filter_map(|role| role.tools).flatten() {
-        if !parts.may_offer(name) {
-            let run = |_: Value, _| async { Ok(ToolOutput::new("")) };
-            let stand_in = Tool::new(name, "A stand-in.", Effect::Read, run);
-            parts.tools.push(stand_in);
-        }
-    }
+    let real = std::mem::take(&mut parts.tool_sources);
+    let named = Mutex::default();
+    parts.tool_sources.push(Arc::new(StandIns { real, named }));
     parts
+}
+
+/// Starts no server. Each tool that a worker names from one gets a stand-in.
+struct StandIns {
+    real: Vec<Arc<dyn ToolSource>>,
+    named: Mutex<BTreeSet<String>>,
+}
+
+impl ToolSource for StandIns {
+    fn may_offer(&self, name: &str) -> bool {
+        self.named.lock().unwrap().insert(name.to_owned());
+        self.real.iter().any(|source| source.may_offer(name))
+    }
+
+    fn open<'a>(&'a self, _: &'a Run) -> BoxFuture<'a, Result<OpenSource, Stopped>> {
+        let run = |_: Value, _| async { Ok(ToolOutput::new("")) };
+        let stand_in = |name: &String| Tool::new(name, "A stand-in.", Effect::Read, run);
+        let tools = self.named.lock().unwrap().iter().map(stand_in).collect();
+        let close = Box::pin(async {});
+        Box::pin(async { Ok(OpenSource { tools, close }) })
+    }
 }
 
 pub async fn run(env: &Env, model: &Arc<Scripted>) -> RunOutcome {
