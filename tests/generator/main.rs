@@ -1,6 +1,9 @@
 //! The generator, through its real binary. Needs only Rust and git.
 #![cfg(unix)]
 
+#[path = "../support/record.rs"]
+mod record;
+
 mod add_and_remove;
 mod answers;
 mod appending;

@@ -86,7 +86,7 @@ fn a_name_that_would_not_build_is_refused_with_one_that_would() {
         ("class", "python"),
         ("json", "python"),
         ("3d", "typescript"),
-        ("anthropic", "python"),
+        ("anyio", "python"),
         ("agents", "rust"),
         ("tokio", "rust"),
         ("zod", "node"),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crate::record::rendered_files;
 use crate::sandbox::{CHECKOUT, Sandbox};
 
 fn fixture(name: &str) -> PathBuf {
@@ -13,17 +14,9 @@ fn fixture(name: &str) -> PathBuf {
 fn recorded_team(sandbox: &Sandbox) -> BTreeMap<String, String> {
     sandbox.write("team/mine.txt", "mine");
     sandbox.copy(fixture("team"), "team/.groundplan");
-    // The project as it was, read without the code under test.
-    let (mut files, mut path) = (BTreeMap::<String, String>::new(), String::new());
-    for line in sandbox.read("team/.groundplan/rendered.txt").lines().skip(1) {
-        match line[3..].split_at(1) {
-            ("=", heading) => path = format!("team/{}", heading.split_once(' ').unwrap().1),
-            ("|", text) => files.get_mut(&path).unwrap().extend([text, "\n"]),
-            (sign, _) => assert_eq!(sign, "+"),
-        }
-        files.entry(path.clone()).or_default();
+    for (path, text) in rendered_files(&sandbox.read("team/.groundplan/rendered.txt")) {
+        sandbox.write(&format!("team/{path}"), text);
     }
-    files.iter().for_each(|(path, text)| sandbox.write(path, text));
     files
 }
 
@@ -33,7 +26,7 @@ fn a_recorded_team_updates_to_todays_blueprints() {
     recorded_team(&sandbox);
     sandbox.ok("-C team update");
     sandbox.ok("-C team update --check");
-    let answers = "--set workers=research,review --set fanOutCap=7";
+    let answers = "--set workers=research,review --set fanOutCap=7 --set maxOutputTokens=4096";
     sandbox.ok(&format!("new fresh/team --stack python --arch multi-agent --no-git {answers}"));
     sandbox.write("fresh/team/mine.txt", "mine");
     let [updated, fresh] = ["team", "fresh/team"].map(|project| {

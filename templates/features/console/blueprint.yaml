@@ -17,4 +17,5 @@ files:
 tests:
   - { name: rust, base: rust }
   - { name: python, base: python }
+  - { name: typescript, base: typescript }
   - { name: node-hono, base: node-hono }
