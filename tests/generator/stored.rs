@@ -14,9 +14,9 @@ fn fixture(name: &str) -> PathBuf {
 fn recorded_team(sandbox: &Sandbox) -> BTreeMap<String, String> {
     sandbox.write("team/mine.txt", "mine");
     sandbox.copy(fixture("team"), "team/.groundplan");
-    for (path, text) in rendered_files(&sandbox.read("team/.groundplan/rendered.txt")) {
-        sandbox.write(&format!("team/{path}"), text);
-    }
+    let rendered = rendered_files(&sandbox.read("team/.groundplan/rendered.txt")).into_iter();
+    let files = BTreeMap::from_iter(rendered.map(|(path, text)| (format!("team/{path}"), text)));
+    files.iter().for_each(|(path, text)| sandbox.write(path, text));
     files
 }
 
