@@ -190,23 +190,23 @@ fn submodules_arrive_at_their_pinned_commits() {
         sandbox.git(folder, &format!("-c protocol.file.allow=always submodule add {line}"));
         sandbox.commit(folder);
     };
-    for name in ["inner", "shared"] {
+    for name in ["inner", "common"] {
         sandbox.write(&format!("{name}/{name}.txt"), "{{ solutionName }}");
         sandbox.commit(name);
     }
-    add("shared", &format!("{} deep", sandbox.path("inner").display()));
-    add("bp", "../shared text/files/shared");
-    sandbox.write("shared/shared.txt", "later");
-    sandbox.commit("shared");
+    add("common", &format!("{} deep", sandbox.path("inner").display()));
+    add("bp", "../common text/files/common");
+    sandbox.write("common/common.txt", "later");
+    sandbox.commit("common");
     sandbox.ok(&format!("new app --from {url} --with text"));
-    assert_eq!(sandbox.read("app/shared/shared.txt"), "app");
-    assert_eq!(sandbox.read("app/shared/deep/inner.txt"), "app");
+    assert_eq!(sandbox.read("app/common/common.txt"), "app");
+    assert_eq!(sandbox.read("app/common/deep/inner.txt"), "app");
 
     sandbox.git("", "clone bp clone");
     sandbox.refuses("new other --from clone --with text", &["git submodule update --init"]);
     sandbox.delete("../home");
-    sandbox.delete("shared");
-    sandbox.refuses(&format!("new other --from {url} --with text"), &["`text/files/shared`"]);
+    sandbox.delete("common");
+    sandbox.refuses(&format!("new other --from {url} --with text"), &["`text/files/common`"]);
 }
 
 #[test]
