@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::PROJECTS;
 use crate::common::{medians, milliseconds, table};
-use crate::measure::{GOAL, Sample};
+use crate::measure::{GOAL, Sample, time_per_call};
 use crate::support::model::Reply;
 use crate::support::process::{succeed, toolchain};
 
@@ -54,7 +54,7 @@ pub fn report() {
             });
             let found = &sample.exchanges[1].request.results()[0].text;
             assert!(found.contains(NEEDLE), "{:?} answered: {found}", project.stack);
-            [milliseconds(sample.time_per_call()), sample.megabytes]
+            [milliseconds(time_per_call(&sample.exchanges)), sample.megabytes]
         });
         let cells =
             rows.iter().map(|[time, megabytes]| format!(" {time:.0} ms, {megabytes:.0} MB |"));

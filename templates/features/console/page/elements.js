@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 /** Control characters, and those that turn the direction of text around, are spelt out. */
 function visible(text) {
   const spelt = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return String(text).replace(/[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, spelt);
+  return String(text).replace(/[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu, spelt);
 }
 
 function element(tag, className, ...children) {
