@@ -23,3 +23,4 @@ tests:
   - { name: rust, base: rust }
   - { name: python, base: python }
   - { name: typescript, base: typescript }
+  - { name: node-hono, base: node-hono }
