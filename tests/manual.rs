@@ -77,6 +77,7 @@ fn the_commands_in_the_manual_do_what_it_shows() {
     let docs = fs::read_dir(Path::new(CHECKOUT).join("docs")).unwrap();
     let pages =
         docs.map(|page| page.unwrap().path()).chain([Path::new(CHECKOUT).join("README.md")]);
+    let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
     let with_commands = pages.filter(|page| check(page)).count();
     assert!(with_commands >= 5, "only {with_commands} pages had commands");
 }
