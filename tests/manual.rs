@@ -8,7 +8,7 @@
 pub mod support;
 
 use std::path::Path;
-use std::{env, fs};
+use std::{env, fs, panic};
 
 use regex_lite::Regex;
 use support::process::{succeed, toolchain};
@@ -78,6 +78,9 @@ fn the_commands_in_the_manual_do_what_it_shows() {
     let pages =
         docs.map(|page| page.unwrap().path()).chain([Path::new(CHECKOUT).join("README.md")]);
     let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
-    let with_commands = pages.filter(|page| check(page)).count();
+    // One page that is wrong does not hide the others.
+    let checked = Vec::from_iter(pages.map(|page| panic::catch_unwind(|| check(&page)).ok()));
+    assert!(!checked.contains(&None), "a page is wrong: see above");
+    let with_commands = checked.iter().filter(|it| **it == Some(true)).count();
     assert!(with_commands >= 5, "only {with_commands} pages had commands");
 }
