@@ -1,34 +1,14 @@
-//! A project is a function of its blueprints and its answers. Every command runs the same steps:
+//! A project is a function of its blueprints and its answers, which the [`steps`] work out.
 //!
-//! [`catalogue`] → [`resolve`] → [`answers`] → [`render`] → [`reconcile`] → [`plan`] → [`commit`]
+//! [`command`] strings the steps together and [`author`] points them at a blueprint itself. They
+//! share the [`formats`], the [`template`] language, the ways to [`merge`] a file, and [`support`].
 //!
-//! [`command`] strings them together and [`author`] points them at a blueprint itself. Nothing here
-//! prints. The library serves the `groundplan` binary and promises no stable interface.
+//! Nothing here prints. The library serves the `groundplan` binary and promises no stable interface.
 
-pub mod answers;
 pub mod author;
-pub mod blueprint;
-mod case;
-pub mod catalogue;
 pub mod command;
-pub mod commit;
-mod disk;
-pub mod error;
-mod git;
-pub mod layout;
-mod limits;
-pub mod lines;
-pub mod manifest;
-pub mod plan;
-pub mod progress;
-pub mod prompter;
-pub mod reconcile;
-pub mod record;
-pub mod render;
-pub mod resolve;
-pub mod secret;
+pub mod formats;
+pub mod merge;
+pub mod steps;
+pub mod support;
 pub mod template;
-mod text;
-pub mod tree;
-pub mod trust;
-pub mod yaml;

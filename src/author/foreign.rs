@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::usage::{IfUndefined, Usage};
-use crate::catalogue::Entry;
-use crate::catalogue::foreign::{Contents, Reader, Template};
-use crate::error::{Error, Place};
+use crate::steps::catalogue::Entry;
+use crate::steps::catalogue::foreign::{Contents, Reader, Template};
+use crate::support::error::{Error, Place};
 
 /// What would be refused, or would print as nothing, under some answers.
 pub fn faults(entry: &Entry, reader: &dyn Reader) -> Vec<Error> {

@@ -8,13 +8,15 @@ use serde_json::json;
 
 use super::Subject;
 use super::usage::{Comparison, IfUndefined, Origin, Usage};
-use crate::answers;
-use crate::blueprint::{Blueprint, Choice, GIVEN_NAMES, Kind, Literal, NAME_VARIABLE, Variable};
-use crate::case;
-use crate::catalogue::{Catalogue, Entry, Folder, Store};
-use crate::error::{Error, Result};
-use crate::layout::Layout;
-use crate::render::rules::{self, Matcher};
+use crate::formats::blueprint::{
+    Blueprint, Choice, GIVEN_NAMES, Kind, Literal, NAME_VARIABLE, Variable,
+};
+use crate::steps::answers;
+use crate::steps::catalogue::{Catalogue, Entry, Folder, Store};
+use crate::steps::render::rules::{self, Matcher};
+use crate::support::case;
+use crate::support::error::{Error, Result};
+use crate::support::layout::Layout;
 use crate::template::{self, PARTIALS};
 
 /// Returns how many blueprints were read, and their problems.
@@ -60,7 +62,7 @@ pub fn lint(folder: &Path, sources: &[String]) -> Result<(usize, Result<()>)> {
     for ((entry, usage), needed) in own.iter().zip(&usages).zip(&needs) {
         errors.extend(requirement_faults(entry, needed, &all));
         errors.extend(usage.errors.iter().cloned());
-        errors.extend(crate::secret::lint(entry));
+        errors.extend(crate::support::secret::lint(entry));
         errors.extend(name_faults(entry, needed, usage));
         // A variable may be there for the blueprints that require this one.
         let users = own.iter().zip(&needs).filter(|(other, needed)| {
@@ -137,7 +139,7 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
     }
     for (index, migration) in entry.migrations.iter().enumerate() {
         conditions.push((format!("migrations.{index}.when"), &migration.when));
-        let bound = [crate::blueprint::BLUEPRINT_FOLDER.to_owned()];
+        let bound = [crate::formats::blueprint::BLUEPRINT_FOLDER.to_owned()];
         usage.command(&format!("migrations.{index}.run"), &migration.run, &bound);
     }
     conditions
@@ -168,7 +170,9 @@ fn usage_of(entry: &Entry) -> Usage<'_> {
 fn templates_of(variable: &Variable) -> Vec<(&'static str, String)> {
     let fields = json!(variable);
     let of_field = |field| {
-        crate::blueprint::texts_in(&fields[field]).into_iter().map(move |text| (field, text))
+        crate::formats::blueprint::texts_in(&fields[field])
+            .into_iter()
+            .map(move |text| (field, text))
     };
     ["default", "prompt", "help", "choices", "validate"].into_iter().flat_map(of_field).collect()
 }

@@ -15,9 +15,9 @@ pub use pull::{PullOptions, PullReport, pull};
 pub use snapshot::{CaseReport, Status, TestOptions, TestReport, test};
 pub use starter::starter;
 
-use crate::catalogue::foreign::Provenance;
-use crate::catalogue::{Catalogue, SNAPSHOTS, Source, Store};
-use crate::error::{Error, Result};
+use crate::steps::catalogue::foreign::Provenance;
+use crate::steps::catalogue::{Catalogue, SNAPSHOTS, Source, Store};
+use crate::support::error::{Error, Result};
 
 /// The blueprints being worked on, over whatever else they need.
 struct Subject {
@@ -39,7 +39,7 @@ impl Subject {
             .add_source(source, &Provenance { is_under_test: true, ..Provenance::default() })?;
         catalogue.add_named_sources(others)?;
         // `templates/` and `snapshots/` stand side by side, whichever of the two folders is named.
-        let is_templates = crate::disk::resolved(folder).ends_with("templates");
+        let is_templates = crate::support::disk::resolved(folder).ends_with("templates");
         let snapshots = folder.join(if is_templates { ".." } else { "" }).join(SNAPSHOTS);
         Ok(Self { catalogue, store, snapshots })
     }

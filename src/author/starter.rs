@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::snapshot::{self, TestOptions};
-use crate::blueprint::Kind;
-use crate::commit;
-use crate::error::{Error, Result};
-use crate::plan::{Action, Change, Plan};
-use crate::tree::{File, TreePath};
-use crate::{case, disk};
+use crate::formats::blueprint::Kind;
+use crate::formats::tree::{File, TreePath};
+use crate::steps::commit;
+use crate::steps::plan::{Action, Change, Plan};
+use crate::support::error::{Error, Result};
+use crate::support::{case, disk};
 
 const OVERLAY: &[(&str, &str)] = &[
     ("blueprint.yaml", include_str!("starter/overlay/blueprint.txt")),

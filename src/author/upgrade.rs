@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::answers::{Given, Values};
-use crate::catalogue::{self, Catalogue};
 use crate::command::{self, Inputs, Options, Outcome};
-use crate::commit::{self, Project};
-use crate::error::{Error, Result};
-use crate::plan::Conflict;
-use crate::reconcile::{Last, Rules};
-use crate::resolve::{self, Request};
-use crate::tree::Tree;
+use crate::formats::tree::Tree;
+use crate::steps::answers::{Given, Values};
+use crate::steps::catalogue::{self, Catalogue};
+use crate::steps::commit::{self, Project};
+use crate::steps::plan::Conflict;
+use crate::steps::reconcile::{Last, Rules};
+use crate::steps::resolve::{self, Request};
+use crate::support::error::{Error, Result};
 
 pub struct Upgrade<'a> {
     /// The blueprints under test, as they are now.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::catalogue::Entry;
-use crate::error::{Error, Place};
+use crate::steps::catalogue::Entry;
+use crate::support::error::{Error, Place};
 use crate::template::outline::{Outline, root};
 use crate::template::path_token::{self, Piece};
 use crate::template::{self, condition};
@@ -65,7 +65,7 @@ impl<'a> Usage<'a> {
     }
 
     pub fn command(&mut self, field: &str, line: &str, bound: &[String]) {
-        match crate::trust::split(line) {
+        match crate::support::trust::split(line) {
             Ok(words) => {
                 words.iter().for_each(|word| self.template(Origin::Field(field), word, bound))
             }

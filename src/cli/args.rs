@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use groundplan::blueprint::Kind;
+use groundplan::formats::blueprint::Kind;
 
 /// Scaffolds agent systems that run and stay within their token budget, and keeps them up to date.
 #[derive(Parser)]

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use groundplan::author::{self, PullOptions, PullReport, Status, TestOptions, TestReport};
-use groundplan::blueprint::Kind;
-use groundplan::error::{Problem, Result};
+use groundplan::formats::blueprint::Kind;
+use groundplan::support::error::{Problem, Result};
 use serde_json::json;
 
 use super::args::{Authoring, Cli};
@@ -15,7 +15,7 @@ use super::{DONE, UNFINISHED};
 pub fn run(cli: &Cli, command: &Authoring) -> Result<u8> {
     match command {
         Authoring::New { folder, kind } => start(cli, folder, *kind),
-        Authoring::Schema => output::json(&groundplan::blueprint::schema()).map(|()| DONE),
+        Authoring::Schema => output::json(&groundplan::formats::blueprint::schema()).map(|()| DONE),
         Authoring::Pull { project, new, dry_run, diff } => {
             let options = PullOptions { sources: &cli.from, new, dry_run: *dry_run };
             show_pull(cli, &author::pull(project, &options)?, *dry_run, *diff)

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use groundplan::blueprint::Variable;
-use groundplan::catalogue::{Catalogue, Entry};
 use groundplan::command;
-use groundplan::error::Result;
-use groundplan::render::rules::{self, Matcher};
-use groundplan::resolve::stacks_of;
+use groundplan::formats::blueprint::Variable;
+use groundplan::steps::catalogue::{Catalogue, Entry};
+use groundplan::steps::render::rules::{self, Matcher};
+use groundplan::steps::resolve::stacks_of;
+use groundplan::support::error::Result;
 use serde_json::{Value, json};
 
 use super::DONE;

@@ -1,7 +1,7 @@
 //! `diff`: what the owner has changed since the last render.
 
 use groundplan::command::{self, Edited};
-use groundplan::error::Result;
+use groundplan::support::error::Result;
 use serde_json::json;
 
 use super::args::Cli;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use groundplan::command::{self, Options, Outcome};
-use groundplan::error::{Error, IoContext, Result};
-use groundplan::plan::Conflict;
+use groundplan::steps::plan::Conflict;
+use groundplan::support::error::{Error, IoContext, Result};
 use serde_json::Value;
 
 use super::outcome::View;

@@ -15,11 +15,11 @@ use std::process::ExitCode;
 
 use args::{Cli, Command, Shared};
 use clap::{CommandFactory, Parser};
-use groundplan::answers::Given;
 use groundplan::command::{self, Edit, Options};
-use groundplan::error::{ErrorKind, IoContext, Result};
-use groundplan::prompter::Prompter;
-use groundplan::resolve::Request;
+use groundplan::steps::answers::Given;
+use groundplan::steps::resolve::Request;
+use groundplan::support::error::{ErrorKind, IoContext, Result};
+use groundplan::support::prompter::Prompter;
 use outcome::View;
 
 const DONE: u8 = 0;
@@ -131,7 +131,7 @@ fn options(cli: &Cli, shared: &Shared, check: bool) -> Result<Options<'static>> 
 fn exit_cleanly_on_signals(asks: bool) {
     // Without the handler a signal is just a crash, which the next command recovers from.
     let _ = ctrlc::set_handler(move || {
-        let _whole = groundplan::commit::pause();
+        let _whole = groundplan::steps::commit::pause();
         let _hidden = status::hide();
         if asks {
             terminal::restore();

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use groundplan::command::{Options, Outcome};
-use groundplan::error::Result;
-use groundplan::plan::{Action, Change};
+use groundplan::steps::plan::{Action, Change};
+use groundplan::support::error::Result;
 use serde_json::json;
 
 use super::args::{Cli, Shared};

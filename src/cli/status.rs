@@ -20,7 +20,7 @@ static STATUS: Mutex<Status> = Mutex::new(Status { busy: None, is_drawn: false }
 
 pub fn show_at_terminal() {
     if std::io::stderr().is_terminal() && std::env::var("TERM").ok().as_deref() != Some("dumb") {
-        groundplan::progress::watch(changed);
+        groundplan::support::progress::watch(changed);
     }
 }
 

@@ -2,8 +2,8 @@
 
 use dialoguer::console::Term;
 use dialoguer::{Confirm, Input, MultiSelect, Select};
-use groundplan::error::{Error, ErrorKind, Result};
-use groundplan::prompter::{Offer, Prompter};
+use groundplan::support::error::{Error, ErrorKind, Result};
+use groundplan::support::prompter::{Offer, Prompter};
 
 use super::output;
 

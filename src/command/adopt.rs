@@ -5,18 +5,18 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Hooks, Inputs, Options, Outcome};
-use crate::answers::{Given, Values};
-use crate::blueprint::NAME_VARIABLE;
-use crate::catalogue::foreign::{self, COPIER_ANSWERS_FILE, Destination, Provenance};
-use crate::catalogue::{Catalogue, Location, Source};
-use crate::commit::Project;
-use crate::disk::{self, Found};
-use crate::error::{Error, IoContext, Result};
-use crate::manifest::Format;
-use crate::plan::{Action, Change};
-use crate::reconcile::Rules;
-use crate::record::Record;
-use crate::resolve::{self, Request};
+use crate::formats::blueprint::NAME_VARIABLE;
+use crate::formats::record::Record;
+use crate::merge::manifest::Format;
+use crate::steps::answers::{Given, Values};
+use crate::steps::catalogue::foreign::{self, COPIER_ANSWERS_FILE, Destination, Provenance};
+use crate::steps::catalogue::{Catalogue, Location, Source};
+use crate::steps::commit::Project;
+use crate::steps::plan::{Action, Change};
+use crate::steps::reconcile::Rules;
+use crate::steps::resolve::{self, Request};
+use crate::support::disk::{self, Found};
+use crate::support::error::{Error, IoContext, Result};
 
 const CRUFT_FILE: &str = ".cruft.json";
 

@@ -4,14 +4,14 @@ use super::edit::{Edit, add_ids, edit_list, list_edit, remove_ids};
 use super::locate::{adopt, no_project, open};
 use super::sources::{self, Pins};
 use super::{Inputs, Options, Outcome, merged};
-use crate::answers::Given;
-use crate::catalogue::Catalogue;
-use crate::commit::Project;
-use crate::error::{Error, Result};
-use crate::plan::Plan;
-use crate::reconcile::{Command, Existing, Last, Lineage, Renderer, Rules};
-use crate::record::Record;
-use crate::resolve::{self, Selection, Tie};
+use crate::formats::record::Record;
+use crate::steps::answers::Given;
+use crate::steps::catalogue::Catalogue;
+use crate::steps::commit::Project;
+use crate::steps::plan::Plan;
+use crate::steps::reconcile::{Command, Existing, Last, Lineage, Renderer, Rules};
+use crate::steps::resolve::{self, Selection, Tie};
+use crate::support::error::{Error, Result};
 
 pub fn change(edit: &Edit, options: &Options) -> Result<Outcome> {
     change_in(open(edit)?, edit, options)

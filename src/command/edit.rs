@@ -1,12 +1,12 @@
 //! What the words after `add` and `remove` do to a project's blueprints and answers.
 
-use crate::answers::{self, FACTS, Facts, Given, Questions, same_item};
-use crate::blueprint::{Kind, Literal, Variable};
-use crate::catalogue::{Catalogue, Entry};
-use crate::error::{Error, Result, listed};
-use crate::record::Record;
-use crate::resolve::{self, Selection};
-use crate::secret;
+use crate::formats::blueprint::{Kind, Literal, Variable};
+use crate::formats::record::Record;
+use crate::steps::answers::{self, FACTS, Facts, Given, Questions, same_item};
+use crate::steps::catalogue::{Catalogue, Entry};
+use crate::steps::resolve::{self, Selection};
+use crate::support::error::{Error, Result, listed};
+use crate::support::secret;
 
 pub enum Edit {
     /// Blueprint ids, or a list's word followed by names: `worker review`.

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::{Edit, locate};
-use crate::disk::{self, Found};
-use crate::error::Result;
-use crate::plan;
-use crate::reconcile::Last;
-use crate::record::Record;
-use crate::secret::{self, Masked};
-use crate::tree::archive::{Owner, Unapplied};
-use crate::tree::{Content, File, TreePath};
+use crate::formats::record::Record;
+use crate::formats::tree::archive::{Owner, Unapplied};
+use crate::formats::tree::{Content, File, TreePath};
+use crate::steps::plan;
+use crate::steps::reconcile::Last;
+use crate::support::disk::{self, Found};
+use crate::support::error::Result;
+use crate::support::secret::{self, Masked};
 
 /// A generated file that is no longer as it was rendered.
 pub struct Edited {

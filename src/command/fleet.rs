@@ -8,11 +8,11 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::change::change_in;
 use super::{Edit, Options, Outcome};
-use crate::commit::Project;
-use crate::error::{Error, IoContext, Result};
-use crate::plan::Plan;
-use crate::progress::Task;
-use crate::record::Record;
+use crate::formats::record::Record;
+use crate::steps::commit::Project;
+use crate::steps::plan::Plan;
+use crate::support::error::{Error, IoContext, Result};
+use crate::support::progress::Task;
 
 /// Much of an update is waiting for git, the disk or a migration, so even one core has several.
 const FEWEST_WORKERS: usize = 4;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{Options, migrations};
-use crate::error::{Error, Result, listed};
-use crate::tree::TreePath;
-use crate::trust::{Invocation, Stage};
+use crate::formats::tree::TreePath;
+use crate::support::error::{Error, Result, listed};
+use crate::support::trust::{Invocation, Stage};
 
 #[derive(Default)]
 pub struct Hooks {

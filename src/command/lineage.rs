@@ -1,12 +1,12 @@
 //! The moves that blueprints declare.
 
-use crate::blueprint::Moved;
-use crate::catalogue::Entry;
-use crate::error::{Error, Result};
-use crate::render::rules;
-use crate::resolve::Selection;
+use crate::formats::blueprint::Moved;
+use crate::formats::tree::TreePath;
+use crate::steps::catalogue::Entry;
+use crate::steps::render::rules;
+use crate::steps::resolve::Selection;
+use crate::support::error::{Error, Result};
 use crate::template::{Context, condition};
-use crate::tree::TreePath;
 
 /// The `moved` entries whose conditions hold, as paths in the project.
 pub fn declared_moves(

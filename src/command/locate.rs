@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::Edit;
-use crate::blueprint::NAME_VARIABLE;
-use crate::commit::Project;
-use crate::disk;
-use crate::error::{Error, Result};
-use crate::layout::{self, Files, Language, Layout};
-use crate::record::Record;
+use crate::formats::blueprint::NAME_VARIABLE;
+use crate::formats::record::Record;
+use crate::steps::commit::Project;
+use crate::support::disk;
+use crate::support::error::{Error, Result};
+use crate::support::layout::{self, Files, Language, Layout};
 
 /// The nearest folder from `start` upwards that `is_root`, within one git repository.
 pub fn nearest(start: &Path, is_root: impl Fn(&Path) -> bool) -> Option<&Path> {

@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Inputs;
-use crate::answers::{Given, Values};
-use crate::record::Record;
-use crate::tree::Tree;
+use crate::formats::record::Record;
+use crate::formats::tree::Tree;
+use crate::steps::answers::{Given, Values};
 
 /// The answers without the items that a branch removed.
 ///

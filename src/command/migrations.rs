@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::blueprint::{BLUEPRINT_FOLDER, Migration};
-use crate::catalogue::Entry;
-use crate::commit::Project;
-use crate::disk;
-use crate::error::Result;
-use crate::plan::Plan;
-use crate::reconcile::{self, Command};
-use crate::record::Record;
-use crate::resolve::Selection;
+use crate::formats::blueprint::{BLUEPRINT_FOLDER, Migration};
+use crate::formats::record::Record;
+use crate::steps::catalogue::Entry;
+use crate::steps::commit::Project;
+use crate::steps::plan::Plan;
+use crate::steps::reconcile::{self, Command};
+use crate::steps::resolve::Selection;
+use crate::support::disk;
+use crate::support::error::Result;
+use crate::support::trust::Invocation;
 use crate::template::{self, Context, condition};
-use crate::trust::Invocation;
 
 #[derive(Default)]
 pub struct Migrations {

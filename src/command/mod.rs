@@ -30,12 +30,12 @@ pub use pipeline::{Inputs, Staged};
 pub use relocate::relocate;
 pub use sources::{Pins, SourceMove, catalogue, catalogue_here};
 
-use crate::answers::{self, Given, Values};
-use crate::layout::Layout;
-use crate::plan::Plan;
-use crate::prompter::Prompter;
-use crate::record::Record;
-use crate::tree::TreePath;
+use crate::formats::record::Record;
+use crate::formats::tree::TreePath;
+use crate::steps::answers::{self, Given, Values};
+use crate::steps::plan::Plan;
+use crate::support::layout::Layout;
+use crate::support::prompter::Prompter;
 
 /// What the commands share.
 #[derive(Clone, Default)]

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::{Inputs, Options, Outcome, templates};
-use crate::answers::{self, Values};
-use crate::blueprint::NAME_VARIABLE;
-use crate::catalogue::Catalogue;
-use crate::catalogue::foreign::Destination;
-use crate::commit::{self, Project};
-use crate::error::{Error, Result, listed};
-use crate::prompter::{Offer, Prompter};
-use crate::reconcile::Rules;
-use crate::resolve::{self, Request};
-use crate::tree::TreePath;
-use crate::{case, disk, git, layout};
+use crate::formats::blueprint::NAME_VARIABLE;
+use crate::formats::tree::TreePath;
+use crate::steps::answers::{self, Values};
+use crate::steps::catalogue::Catalogue;
+use crate::steps::catalogue::foreign::Destination;
+use crate::steps::commit::{self, Project};
+use crate::steps::reconcile::Rules;
+use crate::steps::resolve::{self, Request};
+use crate::support::error::{Error, Result, listed};
+use crate::support::prompter::{Offer, Prompter};
+use crate::support::{case, disk, git, layout};
 
 const DEFAULT_NAME: &str = "my-app";
 

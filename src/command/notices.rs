@@ -5,12 +5,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::plan::Plan;
-use crate::record::Record;
-use crate::render::{Items, Render};
-use crate::resolve::Selection;
-use crate::tree::TreePath;
-use crate::{answers, case};
+use crate::formats::record::Record;
+use crate::formats::tree::TreePath;
+use crate::steps::answers;
+use crate::steps::plan::Plan;
+use crate::steps::render::{Items, Render};
+use crate::steps::resolve::Selection;
+use crate::support::case;
 
 /// The project's name is also in text that no blueprint renders.
 pub fn changed_name(old: &Record, new: &Record, render: &Render) -> Vec<String> {

@@ -6,19 +6,19 @@ use super::migrations::Migrations;
 use super::notices::{changed_name, dropped_answers, items_without_files};
 use super::sources::InUse;
 use super::{Hooks, Options, Outcome, lineage, templates};
-use crate::answers::{self, Answers, Given, Values};
-use crate::catalogue::{Catalogue, Entry};
-use crate::error::{Error, Result};
-use crate::layout::{Language, Layout};
-use crate::manifest::{self, Format};
-use crate::prompter::Prompter;
-use crate::reconcile::{self, Command, Existing, Rendered, Rules};
-use crate::record::Record;
-use crate::render::{self, Layers, Render};
-use crate::resolve::Selection;
-use crate::secret::{self, Secrets};
+use crate::formats::record::Record;
+use crate::merge::manifest::{self, Format};
+use crate::steps::answers::{self, Answers, Given, Values};
+use crate::steps::catalogue::{Catalogue, Entry};
+use crate::steps::reconcile::{self, Command, Existing, Rendered, Rules};
+use crate::steps::render::{self, Layers, Render};
+use crate::steps::resolve::Selection;
+use crate::support::error::{Error, Result};
+use crate::support::layout::{Language, Layout};
+use crate::support::prompter::Prompter;
+use crate::support::secret::{self, Secrets};
+use crate::support::trust;
 use crate::template::Context;
-use crate::trust;
 
 /// All that a project is a function of.
 #[derive(Clone, Copy)]

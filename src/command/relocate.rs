@@ -7,12 +7,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::{Edit, Outcome, locate};
-use crate::disk::{self, Found};
-use crate::error::{Error, Result};
-use crate::plan::{Action, Change, Plan};
-use crate::reconcile::{self, Command, Existing, Last, Lineage, Rules};
-use crate::record::Record;
-use crate::tree::TreePath;
+use crate::formats::record::Record;
+use crate::formats::tree::TreePath;
+use crate::steps::plan::{Action, Change, Plan};
+use crate::steps::reconcile::{self, Command, Existing, Last, Lineage, Rules};
+use crate::support::disk::{self, Found};
+use crate::support::error::{Error, Result};
 
 pub fn relocate(old: &Path, new: &Path, dry_run: bool) -> Result<Outcome> {
     let project = locate::open(&Edit::Update)?;

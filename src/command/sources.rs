@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::catalogue::foreign::{Destination, Provenance};
-use crate::catalogue::{Catalogue, Location, Source, without_secret};
-use crate::error::{Error, Result, listed};
-use crate::record::{Record, RecordedSource};
-use crate::resolve::Selection;
+use crate::formats::record::{Record, RecordedSource};
+use crate::steps::catalogue::foreign::{Destination, Provenance};
+use crate::steps::catalogue::{Catalogue, Location, Source, without_secret};
+use crate::steps::resolve::Selection;
+use crate::support::error::{Error, Result, listed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pins {
@@ -44,7 +44,7 @@ pub fn catalogue(named: &[String], record: &Record, root: &Path, pins: Pins) -> 
 
 /// The catalogue as a command in the current folder would see it.
 pub fn catalogue_here(named: &[String]) -> Result<Catalogue> {
-    let here = crate::disk::resolved(Path::new("."));
+    let here = crate::support::disk::resolved(Path::new("."));
     match super::locate::nearest(&here, Record::exists_in) {
         Some(root) => catalogue(named, &Record::read(root)?, root, Pins::Keep),
         None => Catalogue::open(named),

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::{Hooks, Options};
-use crate::answers::{FACTS, Given};
-use crate::catalogue::Entry;
-use crate::catalogue::foreign::{self, COPIER_ANSWERS_FILE, HOOKS, Reader, SKIPPED};
-use crate::error::Result;
-use crate::plan::{Action, Plan};
-use crate::record::{self, Record};
-use crate::render::Origins;
-use crate::tree::TreePath;
+use crate::formats::record::{self, Record};
+use crate::formats::tree::TreePath;
+use crate::steps::answers::{FACTS, Given};
+use crate::steps::catalogue::Entry;
+use crate::steps::catalogue::foreign::{self, COPIER_ANSWERS_FILE, HOOKS, Reader, SKIPPED};
+use crate::steps::plan::{Action, Plan};
+use crate::steps::render::Origins;
+use crate::support::error::Result;
 
 /// Runs the hooks that come before the questions, if the user trusts them. Returns notices.
 pub fn prepare(reader: &dyn Reader, options: &Options) -> Result<Vec<String>> {
@@ -92,7 +92,7 @@ pub fn with_edited_answers(
         foreign::read_copier_answers(&file).unwrap_or_default().as_object().into_iter().flatten()
     {
         if before.get(name) != Some(value) && !name.starts_with('_') {
-            edited.set(name, crate::blueprint::Literal::Data(value.clone()));
+            edited.set(name, crate::formats::blueprint::Literal::Data(value.clone()));
         }
     }
     Ok(edited.under(given))

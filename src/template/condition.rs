@@ -4,7 +4,7 @@ use minijinja::machinery::tokenize;
 
 use super::outline::Outline;
 use super::{Context, PLAIN, check_field_depth, explain};
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 
 pub fn holds(condition: &str, context: &Context) -> Result<bool> {
     let jinja = checked(condition)?;

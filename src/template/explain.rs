@@ -5,7 +5,7 @@ use minijinja::value::ValueKind;
 
 use super::Context;
 use super::facts::FACTS;
-use crate::error::{Error, Place};
+use crate::support::error::{Error, Place};
 
 pub fn in_file(
     error: &minijinja::Error,

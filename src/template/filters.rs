@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, ErrorKind, Value};
 
 use super::jinja::{add_filters, ansible};
 use super::python::{invalid, methods};
-use crate::{case, limits};
+use crate::support::{case, limits};
 
 /// minijinja's own filters. Only through an environment are they bounded by fuel.
 static ORIGINALS: LazyLock<Environment<'static>> = LazyLock::new(|| {

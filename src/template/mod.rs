@@ -18,8 +18,8 @@ use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, State, UndefinedBehavior};
 use outline::Outline;
 
-use crate::error::{Error, Place, Result};
-use crate::limits;
+use crate::support::error::{Error, Place, Result};
+use crate::support::limits;
 
 /// The names that a template sees.
 pub type Context = minijinja::Value;

@@ -8,7 +8,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Value};
 
 use super::python::methods;
-use crate::limits;
+use crate::support::limits;
 
 pub const TOO_DEEP: &str = "an expression or a chain of `elif` is over the limit of 500 levels";
 

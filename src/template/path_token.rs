@@ -1,7 +1,7 @@
 //! Variables in paths: `src/__solutionName.snake__/`.
 
 use super::{Context, PLAIN, explain};
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 
 /// Names that languages and tools give their own meaning, even where a variable shares one.
 const DUNDERS: [&str; 6] = ["init", "main", "mocks", "pycache", "snapshots", "tests"];

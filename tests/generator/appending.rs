@@ -134,7 +134,8 @@ fn random_changes_leave_exactly_the_blocks_that_should_be_there() {
                 _ => ours.insert(random.usize(..=ours.len()), name),
             }
             let texts = [&*last, &text, &spelt(&ours)];
-            let (merged, has_markers) = groundplan::lines::append("a.sh", texts, &mut claimed);
+            let (merged, has_markers) =
+                groundplan::merge::lines::append("a.sh", texts, &mut claimed);
             let without = |text: String, name: &String| text.replacen(&block(name), "", 1);
             let is_complete = mine.iter().chain(&ours).all(|name| merged.contains(&block(name)));
             let rest = mine.iter().chain(&ours).fold(merged.clone(), without);

@@ -23,7 +23,7 @@ fn they_match_their_snapshots() {
 
 #[test]
 fn snapshots_cover_every_stack_that_a_blueprint_serves() {
-    let catalogue = groundplan::catalogue::Catalogue::open(&[]).unwrap();
+    let catalogue = groundplan::steps::catalogue::Catalogue::open(&[]).unwrap();
     let all = catalogue.all().unwrap();
     let stacks: BTreeSet<&str> = all.iter().filter_map(|entry| entry.own_stack()).collect();
     for entry in all.iter().filter(|entry| entry.own_stack().is_none()) {
@@ -74,7 +74,7 @@ fn free_text_arrives_in_every_manifest_as_typed() {
             .into_iter()
             .find(|name| sandbox.has(&format!("app/{name}")))
             .unwrap();
-        let format = groundplan::manifest::Format::of(name).unwrap();
+        let format = groundplan::merge::manifest::Format::of(name).unwrap();
         let manifest = format.parse(name, &sandbox.read(&format!("app/{name}"))).unwrap();
         let package = manifest.get("package").or(manifest.get("project")).unwrap_or(&manifest);
         assert_eq!([&package["name"], &package["description"]], ["say-hi-x-id", text]);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use groundplan::manifest::{self, Format, Versions};
+use groundplan::merge::manifest::{self, Format, Versions};
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;

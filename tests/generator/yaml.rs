@@ -1,6 +1,6 @@
 //! YAML merges by key, and keeps its comments and layout.
 
-use groundplan::manifest::{Format, Occasion, merge_texts};
+use groundplan::merge::manifest::{Format, Occasion, merge_texts};
 use insta::assert_snapshot;
 use serde_json::Value;
 

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::origin::Origin;
-use crate::commit::Project;
-use crate::disk::{self, Found};
-use crate::error::Result;
-use crate::plan::{Action, Change, Plan};
-use crate::tree::{File, RECORD_FOLDER};
+use crate::formats::tree::{File, RECORD_FOLDER};
+use crate::steps::commit::Project;
+use crate::steps::plan::{Action, Change, Plan};
+use crate::support::disk::{self, Found};
+use crate::support::error::Result;
 
 /// One plan for each source's folder.
 #[derive(Default)]

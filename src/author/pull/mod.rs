@@ -12,18 +12,18 @@ use drafts::Drafts;
 use origin::{Obstacle, Origin};
 use serde::Serialize;
 
-use crate::answers::Given;
-use crate::catalogue::Catalogue;
 use crate::command::{self, Edited, Inputs, Pins};
-use crate::commit::Project;
-use crate::error::{Error, Result};
-use crate::lines;
-use crate::reconcile::Last;
-use crate::record::Record;
-use crate::render::{self, imports, rules};
-use crate::resolve::{self, Tie};
-use crate::text::Style;
-use crate::tree::{File, Tree, TreePath};
+use crate::formats::record::Record;
+use crate::formats::tree::{File, Tree, TreePath};
+use crate::merge::lines;
+use crate::steps::answers::Given;
+use crate::steps::catalogue::Catalogue;
+use crate::steps::commit::Project;
+use crate::steps::reconcile::Last;
+use crate::steps::render::{self, imports, rules};
+use crate::steps::resolve::{self, Tie};
+use crate::support::error::{Error, Result};
+use crate::support::text::Style;
 
 pub struct PullOptions<'a> {
     /// Folders that stand in for the project's git sources or for built-in blueprints.
@@ -77,7 +77,7 @@ pub fn pull(folder: &Path, options: &PullOptions) -> Result<PullReport> {
     let root = project.root();
     let (record, last) = (Record::read(root)?, Last::read(root)?);
     let unresolved = last.unresolved(root, &record.moved);
-    Error::all(unresolved.iter().map(crate::plan::Conflict::to_error))?;
+    Error::all(unresolved.iter().map(crate::steps::plan::Conflict::to_error))?;
     let catalogue = &command::catalogue(options.sources, &record, root, Pins::Keep)?;
     let selection = &resolve::resolve(catalogue, &record.stack, &record.blueprints, Tie::Refuse)?;
     if selection.template().is_some() {

@@ -8,10 +8,10 @@ use walkdir::WalkDir;
 
 use super::origin::{self, Origin};
 use super::{Pull, drafts, needs_tag, not_in_folder};
-use crate::disk::{self, Found};
-use crate::error::{Error, IoContext, Result, listed};
-use crate::render::rules::{self, Job};
-use crate::tree::{Content, File, TreePath};
+use crate::formats::tree::{Content, File, TreePath};
+use crate::steps::render::rules::{self, Job};
+use crate::support::disk::{self, Found};
+use crate::support::error::{Error, IoContext, Result, listed};
 
 impl<'a> Pull<'a> {
     /// Only the files that are named are taken: a project also holds lock files and secrets.

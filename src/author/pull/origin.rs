@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::hunks;
-use crate::blueprint::OnConflict;
-use crate::case;
-use crate::catalogue::Entry;
-use crate::error::Result;
-use crate::render::imports;
-use crate::render::rules::Job;
+use crate::formats::blueprint::OnConflict;
+use crate::steps::catalogue::Entry;
+use crate::steps::render::imports;
+use crate::steps::render::rules::Job;
+use crate::support::case;
+use crate::support::error::Result;
+use crate::support::text::Style;
 use crate::template::Work;
-use crate::text::Style;
 
 /// One template, as it is rendered for one path.
 pub struct Origin<'a> {

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::Syntax;
-use crate::limits;
+use crate::support::limits;
 use crate::template::python::{is_space, is_word, unescape};
 
 /// What is wrong, and at which byte.

@@ -25,8 +25,8 @@ pub use path::PurePath;
 use super::outline::{self, Outline};
 use super::python::{self, Operation, invalid, print};
 use super::{Context, Work, explain};
-use crate::error::{Error, Place, Result};
-use crate::limits;
+use crate::support::error::{Error, Place, Result};
+use crate::support::limits;
 
 /// The settings of a Jinja environment that a template may change.
 #[derive(Debug, Clone)]

@@ -10,7 +10,7 @@ use minijinja::{State, Value};
 
 use super::print::{self, type_name};
 use super::{Result, invalid, unsupported};
-use crate::limits;
+use crate::support::limits;
 
 #[derive(Debug, Default)]
 pub struct Collection<T> {

@@ -9,7 +9,7 @@ use super::arguments::{Argument, as_text};
 use super::collection::{items, pairs};
 use super::print::{self, type_name};
 use super::{Result, invalid};
-use crate::limits;
+use crate::support::limits;
 
 #[derive(Default)]
 pub struct Style {

@@ -29,8 +29,10 @@ pub fn invalid(why: impl Display) -> Error {
 }
 
 /// What an operation has said, for use outside a template.
-pub fn message(error: &Error) -> crate::error::Error {
-    crate::error::Error::new(error.detail().map_or_else(|| error.to_string(), str::to_owned))
+pub fn message(error: &Error) -> crate::support::error::Error {
+    crate::support::error::Error::new(
+        error.detail().map_or_else(|| error.to_string(), str::to_owned),
+    )
 }
 
 /// For what the real tool can do and groundplan cannot.

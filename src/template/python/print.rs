@@ -8,7 +8,7 @@ use minijinja::value::{Object, ObjectRepr, ValueKind};
 
 use super::collection::{Dict, Generator, View, items, pairs};
 use super::{Result, invalid, unsupported};
-use crate::limits;
+use crate::support::limits;
 
 /// Something that is true and unequal to all else, but that Python prints with its address.
 #[derive(Debug)]

@@ -9,8 +9,8 @@ use minijinja::value::{Object, ObjectRepr, ValueKind};
 use regex_lite::Regex;
 
 use super::collection::{dict, items, list, pairs};
-use crate::error::{Error, Place, Result};
-use crate::limits;
+use crate::support::error::{Error, Place, Result};
+use crate::support::limits;
 
 /// Gives the value of `!include PATTERN`.
 pub type Include<'a> = &'a dyn Fn(&str) -> Result<Value>;

@@ -1,13 +1,13 @@
 //! What must hold of each parser for any text. Seeded tests and a fuzzer both call these.
 
-use groundplan::answers::check_value;
-use groundplan::blueprint::{Literal, Variable};
-use groundplan::record::Record;
+use groundplan::formats::blueprint::{Literal, Variable};
+use groundplan::formats::record::Record;
+use groundplan::formats::tree::archive::{self, Archive};
+use groundplan::formats::tree::{File, Tree, TreePath};
+use groundplan::formats::yaml::Document;
+use groundplan::steps::answers::check_value;
 use groundplan::template::path_token::{self, Piece};
 use groundplan::template::{Context, condition};
-use groundplan::tree::archive::{self, Archive};
-use groundplan::tree::{File, Tree, TreePath};
-use groundplan::yaml::Document;
 
 fn context() -> Context {
     Context::from_pairs([("a", "One Two"), ("b", ""), ("stack", "rust")])

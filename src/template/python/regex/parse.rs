@@ -2,7 +2,7 @@
 
 use super::super::string::is_digit;
 use super::super::{Result, invalid, is_space, is_word, unsupported};
-use crate::limits;
+use crate::support::limits;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Flags {
