@@ -114,6 +114,34 @@ fn source_that_git_would_ignore_is_refused() {
 }
 
 #[test]
+fn a_script_that_the_next_steps_would_start_by_mistake_is_refused() {
+    let sandbox = with(&[("package.json", r#"{"scripts": {"agents": "ls"}}"#)]);
+    sandbox.refuses(ADD, &["`agents`", "rename"]);
+    sandbox.ok("add agentic-tool-loop");
+    sandbox.refuses(ADD, &["`agents`", "rename"]);
+    sandbox.edit("package.json", r#""agents""#, r#""list""#);
+    sandbox.ok(ADD);
+
+    let manifest = format!("{PYTHON}\n[project.scripts]\nagent = \"app:main\"\n");
+    with(&[("pyproject.toml", &manifest)]).refuses(ADD, &["`agent`", "rename"]);
+}
+
+#[test]
+fn an_old_pin_of_an_indirect_dependency_is_refused() {
+    let manifest = PYTHON.replace("[]", r#"["Typing_Extensions==4.8.0", "click>=7"]"#);
+    let sandbox = with(&[("pyproject.toml", &manifest)]);
+    sandbox.refuses(ADD, &["`Typing_Extensions` is at `==4.8.0`", ">=4.15"]);
+    sandbox.edit("pyproject.toml", "4.8.0", "4.15.0");
+    sandbox.ok(ADD);
+    let merged = sandbox.read("pyproject.toml");
+    assert!(
+        merged.contains("Typing_Extensions==4.15.0") && merged.contains("click>=7"),
+        "{merged}"
+    );
+    assert!(!merged.contains("typing-extensions") && !merged.contains("h11"), "{merged}");
+}
+
+#[test]
 fn a_module_never_gets_a_namesake() {
     with(&[("Cargo.toml", CARGO), ("src/agents.rs", "")]).refuses(ADD, &["`src/agents.rs`"]);
     with(&[("pyproject.toml", PYTHON), ("app.py", "")])

@@ -142,6 +142,16 @@ pub fn dependency_names(path: &str, data: &Value) -> Vec<String> {
     all.map(|dependency| dependency.name).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+/// The ids of the dependencies that a manifest holds at one version.
+pub fn pinned_dependencies(path: &str, data: &Value) -> Vec<String> {
+    let workspace = Workspace::default();
+    let Some(dialect) = dialect(path, &workspace) else { return Vec::new() };
+    let is_pin = |range: &str| dialect.syntax().is_one_version(range);
+    let mut all = dialect::all(dialect.as_ref(), data);
+    all.retain(|dependency| dependency.range.as_deref().is_some_and(is_pin));
+    all.into_iter().map(|dependency| dependency.id).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
 /// The numbers of the lowest language version that a manifest supports; none if it does not say.
 pub fn language_version(path: &str, data: &Value, workspace: &Workspace) -> Vec<u64> {
     let minimum = |dialect: Box<dyn Dialect + '_>| {

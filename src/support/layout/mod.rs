@@ -40,6 +40,10 @@ pub struct Layout {
     pub existing: bool,
     /// What such a project then depended on.
     pub dependencies: Vec<String>,
+    /// Those of them that it held at one version, by their normalised names.
+    pub pinned: Vec<String>,
+    /// The scripts that its `package.json` or `pyproject.toml` then had.
+    pub scripts: Vec<String>,
     /// The numbers of the lowest version of its language that it then supported, if it said.
     pub language_version: Vec<u64>,
     /// Its members, if it is only the root of a workspace and has no code of its own.
@@ -173,6 +177,8 @@ impl Layout {
         if let Files::Disk(root) = files {
             let path = language.manifest();
             layout.dependencies = manifest::dependency_names(path, &data);
+            layout.pinned = manifest::pinned_dependencies(path, &data);
+            layout.scripts = script_names(&data);
             layout.language_version =
                 manifest::language_version(path, &data, &workspace_of(&root.join(path))?);
         }
@@ -188,6 +194,8 @@ impl Layout {
         self.language_version = now.language_version;
         self.workspace_members = now.workspace_members;
         self.crate_attributes = now.crate_attributes;
+        // Those that have come since may be a blueprint's own.
+        self.scripts.retain(|script| now.scripts.contains(script));
         Ok(())
     }
 
@@ -195,6 +203,12 @@ impl Layout {
     pub fn short_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or(&self.name)
     }
+}
+
+fn script_names(manifest: &Value) -> Vec<String> {
+    let owners = [manifest, &manifest["project"], &manifest["tool"]["poetry"]];
+    let tables = owners.into_iter().filter_map(|owner| owner["scripts"].as_object());
+    tables.flat_map(|scripts| scripts.keys().cloned()).collect()
 }
 
 pub fn no_manifest(folder: &Path, language: Language) -> Error {
