@@ -20,7 +20,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use tools::{Files, Tool};
 
-const ROUNDS: usize = 1;
+const ROUNDS: usize = 3;
 
 struct Template {
     folder: PathBuf,

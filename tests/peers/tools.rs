@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-pub const PACKAGES: [&str; 3] = ["copier==9.19.1", "cookiecutter==2.7.1", "cruft==2.16.0"];
+pub const PACKAGES: [&str; 4] =
+    ["copier==9.19.1", "cookiecutter==2.7.1", "cruft==2.16.0", "jinja2-time==0.2.0"];
 
 /// The folder of their programs.
 static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -47,12 +48,9 @@ impl Tool {
     ) {
         match self {
             Self::Copier => {
-                command.args([
-                    "copy",
-                    "--quiet",
-                    "--defaults",
-                    if runs_hooks { "--trust" } else { "--skip-tasks" },
-                ]);
+                // Even `jinja2.ext.do` needs trust. No template with an extension of its own gets here.
+                command.args(["copy", "--quiet", "--defaults", "--trust"]);
+                command.args((!runs_hooks).then_some("--skip-tasks"));
                 command.arg("--data-file").args([answers, template, project]);
             }
             Self::Cookiecutter => {

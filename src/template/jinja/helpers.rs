@@ -10,7 +10,10 @@ use minijinja::{Environment, State, Value};
 use super::text_filters::escape_once;
 use crate::template::facts::Facts;
 use crate::template::python::arguments;
-use crate::template::python::collection::{self, Generator, List, check_nesting, items, pairs};
+use crate::template::python::collection::{
+    self, Generator, List, Range, check_nesting, items, pairs,
+};
+use crate::template::python::format::format;
 use crate::template::python::print::{self, Unprintable};
 use crate::template::python::time::Moment;
 use crate::template::python::{Result, afford, invalid, methods, random, unsupported};
@@ -93,6 +96,9 @@ pub fn register(environment: &mut Environment<'static>) {
             _ => separator.clone(),
         })
     });
+    environment.add_function("range", |start: isize, end: Option<isize>, step: Option<isize>| {
+        minijinja::functions::range(start, end, step).map(|all| Value::from_object(Range(all)))
+    });
     environment.add_function("__now", now);
     environment.add_function("__yield", yield_from);
     environment.add_filter("__modulo", modulo);
@@ -162,6 +168,7 @@ fn own(state: &State, value: Value) -> Result {
     let is_view = matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable)
         && !value.is_tuple()
         && value.downcast_object_ref::<List>().is_none()
+        && value.downcast_object_ref::<Range>().is_none()
         && value.downcast_object_ref::<Generator>().is_none();
     if is_view {
         afford(state, value.len().unwrap_or(0).saturating_mul(size_of::<Value>()))?;
@@ -241,16 +248,16 @@ fn arithmetic(state: &State, left: &Value, sign: char, right: &Value) -> Result 
 }
 
 fn modulo(state: &State, left: &Value, right: &Value) -> Result {
-    let Some(format) = left.as_str() else { return arithmetic(state, left, '%', right) };
+    let Some(text) = left.as_str() else { return arithmetic(state, left, '%', right) };
     let given = match right.kind() {
         _ if right.is_tuple() => items(right)?,
-        ValueKind::Map if format.contains("%(") => {
+        ValueKind::Map if text.contains("%(") => {
             let named = pairs(right)?.into_iter().map(|(key, value)| (key.to_string(), value));
             vec![named.collect::<Kwargs>().into()]
         }
         _ => vec![right.clone()],
     };
-    methods::format(state, FormatStyle::Printf, format, &given)
+    format(state, FormatStyle::Printf, text, &given)
 }
 
 #[derive(Debug)]

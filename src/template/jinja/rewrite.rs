@@ -27,7 +27,7 @@ pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
     let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
     let mut out = String::with_capacity(source.len() + source.len() / 4);
     let (mut counted, mut lines_read, mut lines_written) = (0, 0usize, 0);
-    let mut macros = Vec::new();
+    let mut open_tags = Vec::new();
     for piece in lexer::pieces(source, syntax)? {
         let ((open, close), inside, start) = match piece {
             Piece::Text(text) => {
@@ -39,19 +39,16 @@ pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
                 continue;
             }
             Piece::Print(tokens, start) | Piece::Statement(tokens, start)
-                if !macros.is_empty() && reads_spare_arguments(&tokens) =>
+                if let Some(feature) = unsupported_in(&tokens, &open_tags) =>
             {
-                return Err((
-                    "groundplan does not support `varargs` and `kwargs` in a macro".into(),
-                    start,
-                ));
+                return Err((format!("groundplan does not support {feature}"), start));
             }
             Piece::Print(tokens, start) if tokens.is_empty() => {
                 return Err(("this tag holds no expression".into(), start));
             }
             Piece::Print(tokens, start) => (PRINT, format!("({})", expressions(&tokens)), start),
             Piece::Statement(tokens, start) => {
-                (STATEMENT, statement(&tokens, &mut macros).map_err(|why| (why, start))?, start)
+                (STATEMENT, statement(&tokens, &mut open_tags).map_err(|why| (why, start))?, start)
             }
         };
         // The line ends that were stripped go inside the next tag, so that errors keep their lines.
@@ -63,20 +60,62 @@ pub fn rewrite(source: &str, syntax: &Syntax) -> Result<String, Fault> {
     Ok(out)
 }
 
-fn reads_spare_arguments(tokens: &[Token]) -> bool {
-    tokens.iter().any(|token| match token {
-        Group(_, inside) => reads_spare_arguments(inside),
-        other => matches!(other, Name("varargs" | "kwargs")),
+/// A tag whose end is yet to come.
+#[derive(PartialEq)]
+enum Open {
+    If,
+    For,
+    /// The part of a loop after its `else`.
+    ForElse,
+    With,
+    Macro(String),
+}
+
+/// The filters that yield a generator, which Python finds unequal to every list.
+const GENERATORS: [&str; 7] =
+    ["map", "select", "reject", "selectattr", "rejectattr", "unique", "items"];
+
+/// What minijinja would render without complaint, but not as Jinja does.
+fn unsupported_in(tokens: &[Token], open_tags: &[Open]) -> Option<&'static str> {
+    let is_in_macro = open_tags.iter().any(|open| matches!(open, Open::Macro(_)));
+    let has_locals = open_tags.iter().any(|open| matches!(open, Open::For | Open::With));
+    if has_locals && matches!(tokens, [Name("block"), _]) {
+        return Some("a `block` in a loop or a `with`, unless it is `scoped`");
+    }
+    tokens.iter().enumerate().find_map(|(at, token)| match token {
+        Group(_, inside) => unsupported_in(inside, open_tags),
+        Name("varargs" | "kwargs") if is_in_macro => Some("`varargs` and `kwargs` in a macro"),
+        Sign("==" | "!=") => {
+            let end = (at + 1..tokens.len()).find(|after| is_between_operands(tokens, *after));
+            let sides = [&tokens[..at], &tokens[at + 1..end.unwrap_or(tokens.len())]];
+            sides.into_iter().any(is_generator).then_some("comparing a generator; add `| list`")
+        }
+        _ => None,
     })
+}
+
+fn is_generator(operand: &[Token]) -> bool {
+    matches!(operand, [.., Sign("|"), Name(filter)] | [.., Sign("|"), Name(filter), Group('(', _)]
+        if GENERATORS.contains(filter))
 }
 
 /// Ends a statement and starts another.
 const THEN: &str = "%}\0%";
 
-/// `macros` holds the names of those whose end is yet to come.
-fn statement(tokens: &[Token], macros: &mut Vec<String>) -> Result<String, String> {
+fn statement(tokens: &[Token], open_tags: &mut Vec<Open>) -> Result<String, String> {
     let [Name(keyword), rest @ ..] = tokens else { return Err("this tag has no name".into()) };
     let rest = rest.strip_suffix(&[Sign(":")]).unwrap_or(rest);
+    let closed = match *keyword {
+        "endif" | "endfor" | "endwith" | "endmacro" => open_tags.pop(),
+        _ => None,
+    };
+    open_tags.extend(match (*keyword, rest) {
+        ("if", _) => Some(Open::If),
+        ("for", _) => Some(Open::For),
+        ("with", _) => Some(Open::With),
+        ("macro", [Name(name), ..]) => Some(Open::Macro((*name).to_owned())),
+        _ => None,
+    });
     Ok(match (*keyword, rest) {
         ("set", _) => match split(rest, &Sign("=")) {
             Some((target, value)) => {
@@ -87,13 +126,16 @@ fn statement(tokens: &[Token], macros: &mut Vec<String>) -> Result<String, Strin
         // What a block sets stays inside it.
         ("filter", _) => format!("filter {} {THEN} with", expressions(rest)),
         ("endset" | "endfilter", []) => format!("endwith {THEN} {keyword}"),
-        ("macro", [Name(name), Group('(', parameters)]) => {
-            macros.push((*name).to_owned());
-            macro_start(name, parameters)
+        ("else", []) if open_tags.pop_if(|open| *open == Open::For).is_some() => {
+            open_tags.push(Open::ForElse);
+            format!("else {THEN} with")
         }
-        ("endmacro", []) => match macros.pop() {
-            Some(name) => format!("endmacro {THEN} set {name} = __macro({name})"),
-            None => "endmacro".into(),
+        ("endfor", []) if closed == Some(Open::ForElse) => format!("endwith {THEN} endfor"),
+        ("with", [_, ..]) => with(rest)?,
+        ("macro", [Name(name), Group('(', parameters)]) => macro_start(name, parameters),
+        ("endmacro", []) => match closed {
+            Some(Open::Macro(name)) => format!("endmacro {THEN} set {name} = __macro({name})"),
+            _ => "endmacro".into(),
         },
         ("do", _) => format!("set __done = ({})", expressions(rest)),
         ("for", [head @ .., Name("recursive")]) => format!("for {} recursive", expressions(head)),
@@ -124,6 +166,19 @@ fn split<'t, 'a>(
 ) -> Option<(&'t [Token<'a>], &'t [Token<'a>])> {
     let index = tokens.iter().position(|token| token == at)?;
     Some((&tokens[..index], &tokens[index + 1..]))
+}
+
+/// Jinja works out every value before it binds the first name.
+fn with(mut rest: &[Token]) -> Result<String, String> {
+    let (mut targets, mut values) = (String::new(), String::new());
+    while !rest.is_empty() {
+        let (target, after) = split(rest, &Sign("=")).ok_or("`=` is missing")?;
+        let (value, others) = split(after, &Sign(",")).unwrap_or((after, &[]));
+        targets += &format!("({}), ", as_written(target));
+        values += &format!("__own(({})), ", expressions(value));
+        rest = others;
+    }
+    Ok(format!("with ({targets}) = ({values})"))
 }
 
 /// In Jinja a default may read earlier parameters, and an undefined argument does not bring it in.
@@ -197,17 +252,18 @@ fn literal(text: &str) -> String {
 
 /// Expressions with the keywords, commas and comparisons between them.
 fn expressions(tokens: &[Token]) -> String {
-    let is_between = |at: &usize| {
-        matches!(tokens[*at], Sign("," | ":" | "=" | "==" | "!=" | "<" | ">" | "<=" | ">="))
-            || is_keyword(tokens, *at)
-    };
     let (mut parts, mut start) = (Vec::new(), 0);
-    for at in (0..tokens.len()).filter(is_between) {
+    for at in (0..tokens.len()).filter(|at| is_between_operands(tokens, *at)) {
         parts.extend([sum(&tokens[start..at]), single(&tokens[at])]);
         start = at + 1;
     }
     parts.push(sum(&tokens[start..]));
     parts.join(" ")
+}
+
+fn is_between_operands(tokens: &[Token], at: usize) -> bool {
+    matches!(tokens[at], Sign("," | ":" | "=" | "==" | "!=" | "<" | ">" | "<=" | ">="))
+        || is_keyword(tokens, at)
 }
 
 /// `a + b` makes a new list, and escapes text that it adds to HTML.

@@ -8,6 +8,7 @@ use minijinja::{State, Value};
 
 use crate::template::python::arguments::{as_text, bind};
 use crate::template::python::collection::pairs;
+use crate::template::python::format::format;
 use crate::template::python::print::{self, text};
 use crate::template::python::wrap::Wrapping;
 use crate::template::python::{
@@ -32,9 +33,7 @@ pub const FILTERS: &[(&str, Operation)] = &[
             &[text(old.value()?)?.into(), text(new.value()?)?.into(), count.or(-1)],
         )
     }),
-    ("format", |state, value, given| {
-        methods::format(state, FormatStyle::Printf, &text(value)?, given)
-    }),
+    ("format", |state, value, given| format(state, FormatStyle::Printf, &text(value)?, given)),
     ("pprint", |_, value, _| {
         let line = Some(print::repr(value)?)
             .filter(|line| line.chars().count() <= 80 && !line.contains('{'));

@@ -98,11 +98,35 @@ impl Object for List {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Seq(self.read(<[Value]>::len))
+        Enumerator::Iter(Box::new(ListIterator { list: self.clone(), next: 0 }))
+    }
+
+    fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
+        Some(self.read(<[Value]>::len))
     }
 
     fn render(self: &Arc<Self>, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         print::display(&Value::from_dyn_object(self.clone()), formatter)
+    }
+}
+
+/// As in Python, a loop sees what its body adds to the list or takes from it.
+struct ListIterator {
+    list: Arc<List>,
+    next: usize,
+}
+
+impl Iterator for ListIterator {
+    type Item = Value;
+
+    fn next(&mut self) -> Option<Value> {
+        self.next += 1;
+        self.list.read(|items| items.get(self.next - 1).cloned())
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = self.list.read(<[Value]>::len).saturating_sub(self.next);
+        (left, Some(left))
     }
 }
 
@@ -169,6 +193,20 @@ impl Object for View {
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         Enumerator::Values(self.items.clone())
+    }
+}
+
+/// What `range()` yields, which Python does not print as a list.
+#[derive(Debug)]
+pub struct Range(pub Value);
+
+impl Object for Range {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Iterable
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        self.0.as_object().map_or(Enumerator::Empty, |numbers| numbers.enumerate())
     }
 }
 

@@ -5,7 +5,7 @@ use minijinja::{ErrorKind, State, Value};
 
 use super::arguments::{self, bind};
 use super::collection::{Collection, Dict, List, View, dict, items, list, pairs, set, tuple};
-pub use super::string::{format, lines};
+pub use super::string::lines;
 use super::{Operation, Result, afford, invalid, string, unsupported};
 
 const NOTHING: () = ();

@@ -4,6 +4,7 @@
 
 pub mod arguments;
 pub mod collection;
+pub mod format;
 pub mod json;
 pub mod methods;
 pub mod print;
@@ -13,6 +14,7 @@ mod string;
 pub mod time;
 pub mod wrap;
 pub mod yaml_dump;
+mod yaml_events;
 pub mod yaml_load;
 
 use std::fmt::Display;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 
-use super::collection::{Dict, Generator, View, items, pairs};
+use super::collection::{Dict, Generator, Range, View, items, pairs};
 use super::{Result, invalid, unsupported};
 use crate::support::limits;
 
@@ -54,6 +54,12 @@ fn write_repr(out: &mut String, value: &Value) -> Result<()> {
     }
     if value.downcast_object_ref::<Generator>().is_some() {
         return Err(unsupported("printing a generator; add `| list`"));
+    }
+    if value.downcast_object_ref::<Range>().is_some() {
+        return Err(unsupported("printing a range; add `| list`"));
+    }
+    if value.as_object().is_some_and(|object| object.type_name().ends_with("::Namespace")) {
+        return Err(unsupported("printing a namespace"));
     }
     if value.downcast_object_ref::<Dict>().is_some_and(|dict| dict.is_ordered_dict) {
         return Err(unsupported("printing an OrderedDict, whose form depends on Python's version"));

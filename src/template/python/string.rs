@@ -1,12 +1,13 @@
 //! The methods of `str`.
 
-use minijinja::formatting::{self, FormatStyle};
+use minijinja::formatting::FormatStyle;
 use minijinja::{State, Value};
 
-use super::arguments::{self, Argument, as_text, bind, none};
+use super::arguments::{Argument, as_text, bind, none};
 use super::collection::{items, list, tuple};
+use super::format::format;
 use super::print::is_printable;
-use super::{Result, afford, invalid, is_space, is_word, unsupported};
+use super::{Result, afford, invalid, is_space, is_word};
 
 type Method = fn(&State, &str, &[Value]) -> Result;
 
@@ -223,27 +224,6 @@ fn join(state: &State, separator: &str, given: &[Value]) -> Result {
     let parts = parts.iter().map(as_text).collect::<Result<Vec<_>>>()?;
     afford(state, parts.iter().map(|part| part.len() + separator.len()).sum())?;
     Ok(parts.join(separator).into())
-}
-
-/// `text.format(...)` and `text % (...)`.
-pub fn format(state: &State, style: FormatStyle, text: &str, given: &[Value]) -> Result {
-    let (positional, named) = arguments::split(given)?;
-    let values = positional.iter().chain(named.iter().map(|(_, value)| value));
-    let texts = values.map(super::print::text).collect::<Result<Vec<_>>>()?;
-    let longest = texts.iter().map(String::len).max().unwrap_or(0);
-    afford(state, longest * text.matches(['%', '{']).count())?;
-    let opening = if matches!(style, FormatStyle::Printf) { '%' } else { ':' };
-    let specs = text.split(opening).skip(1).filter_map(|rest| rest.split(['}', 's']).next());
-    let numbers = specs
-        .flat_map(|spec| spec.split(' ').take(2))
-        .flat_map(|spec| spec.split(|c: char| !c.is_ascii_digit()));
-    let widths: Vec<usize> = numbers.filter_map(|number| number.parse().ok()).collect();
-    widths.iter().try_for_each(|width| afford(state, *width))?;
-    // minijinja pads by bytes, and Python by characters.
-    if !widths.is_empty() && texts.iter().any(|text| !text.is_ascii()) {
-        return Err(unsupported("a width in a format, for text that is not ASCII; use `ljust()`"));
-    }
-    Ok(formatting::format(style, text, given)?.into())
 }
 
 /// `before` says how much of the missing width goes before the text.

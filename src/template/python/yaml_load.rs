@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use regex_lite::Regex;
 
 use super::collection::{dict, items, list, pairs};
+use super::yaml_events::{Event, Kind, Mark, Parser};
 use crate::support::error::{Error, Place, Result};
 use crate::support::limits;
 
@@ -40,14 +40,13 @@ pub fn one(text: &str) -> Result<Value> {
 
 /// `yaml.safe_load_all`
 pub fn all(name: &str, text: &str, include: Option<Include>) -> Result<Vec<Value>> {
-    let mut parser = Parser::new();
-    parser.set_input(text.as_bytes());
+    let parser = Parser::new(text);
     let mut reader = Reader { name, text, parser, include, anchors: HashMap::new(), weight: 0 };
     let mut documents = Vec::new();
     loop {
-        match reader.next()?.data {
-            EventData::StreamEnd => return Ok(documents),
-            EventData::DocumentStart { .. } => {
+        match reader.next()?.kind {
+            Kind::StreamEnd => return Ok(documents),
+            Kind::DocumentStart => {
                 let start = reader.next()?;
                 documents.push(reader.value(start, 0)?);
             }
@@ -59,7 +58,7 @@ pub fn all(name: &str, text: &str, include: Option<Include>) -> Result<Vec<Value
 struct Reader<'a> {
     name: &'a str,
     text: &'a str,
-    parser: Parser<&'a [u8]>,
+    parser: Parser<'a>,
     include: Option<Include<'a>>,
     anchors: HashMap<String, (Value, usize)>,
     /// Roughly the bytes of what has been read, with aliases expanded.
@@ -68,39 +67,33 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn next(&mut self) -> Result<Event> {
-        self.parser.parse().map_err(|cause| {
-            let at = cause.problem_mark().unwrap_or_default();
-            Error::new(format!("invalid YAML: {}", cause.problem())).at(self.place(at))
+        self.parser.next().map_err(|(problem, at)| {
+            Error::new(format!("invalid YAML: {problem}")).at(self.place(at))
         })
     }
 
-    fn place(&self, at: libyaml_safer::Mark) -> Place {
-        Place::at(self.name, self.text, at.line as usize + 1, at.column as usize + 1)
+    fn place(&self, (line, column): Mark) -> Place {
+        Place::at(self.name, self.text, line + 1, column + 1)
     }
 
     fn value(&mut self, event: Event, depth: usize) -> Result<Value> {
         let weight_before = self.weight;
         self.weight += 4;
-        let (value, anchor) = match event.data {
+        let Event { kind, anchor, tag, start } = event;
+        let value = match kind {
             _ if depth > limits::YAML_DEPTH => {
-                (Err(Error::new("the nesting is over the limit of 64 levels")), None)
+                Err(Error::new("the nesting is over the limit of 64 levels"))
             }
-            EventData::Alias { anchor } => (self.alias(&anchor, depth), None),
-            EventData::Scalar { anchor, tag, value, style, .. } => {
-                self.weight += value.len();
-                (self.scalar(&value, tag.as_deref(), style == ScalarStyle::Plain), anchor)
+            Kind::Alias(anchor) => self.alias(&anchor, depth),
+            Kind::Scalar { text, is_plain } => {
+                self.weight += text.len();
+                self.scalar(&text, tag.as_deref(), is_plain)
             }
-            EventData::SequenceStart { anchor, tag: None, .. } => {
-                (self.children(depth).map(list), anchor)
-            }
-            EventData::MappingStart { anchor, tag: None, .. } => {
-                (self.children(depth).and_then(mapping), anchor)
-            }
-            _ => {
-                (Err(Error::new("groundplan does not support a tag on a list or a mapping")), None)
-            }
+            Kind::SequenceStart if tag.is_none() => self.children(depth).map(list),
+            Kind::MappingStart if tag.is_none() => self.children(depth).and_then(mapping),
+            _ => Err(Error::new("groundplan does not support a tag on a list or a mapping")),
         };
-        let value = value.map_err(|error| error.at(self.place(event.start_mark)))?;
+        let value = value.map_err(|error| error.at(self.place(start)))?;
         self.anchors
             .extend(anchor.map(|anchor| (anchor, (value.clone(), self.weight - weight_before))));
         Ok(value)
@@ -125,7 +118,7 @@ impl Reader<'_> {
         let mut children = Vec::new();
         loop {
             let event = self.next()?;
-            if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
+            if event.kind == Kind::End {
                 return Ok(children);
             }
             children.push(self.value(event, depth + 1)?);
