@@ -53,6 +53,17 @@ fn one_that_fails_is_tried_again_and_those_before_it_are_not() {
 }
 
 #[test]
+fn one_that_is_skipped_stays_due() {
+    let sandbox = project();
+    release(&sandbox, &logging(&["old", "a"]));
+    sandbox.run("-C app update --skip-hooks").says(&["echo a", "stays due"]);
+    assert!(sandbox.read("app/text").contains("echo a") && !sandbox.has("app/log"));
+    sandbox.run("-C app update --check").exits(1).prints(&["run 1 migration"]);
+    sandbox.ok("-C app update --trust");
+    assert_eq!(sandbox.read("app/log"), "a\n");
+}
+
+#[test]
 fn add_runs_none_and_leaves_those_of_other_blueprints_due() {
     let sandbox = project();
     sandbox.edit(

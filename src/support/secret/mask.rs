@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use similar::{DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::placeholder::{self, Placeholder};
 use super::{HIDDEN, Secrets};
@@ -39,9 +39,8 @@ impl Masked {
         let (rendered, plain) = (Style::strip(rendered), Style::strip(on_disk));
         let wanted: Vec<&str> = rendered.split_inclusive('\n').collect();
         let lines: Vec<&str> = plain.split_inclusive('\n').collect();
-        let diff = TextDiff::from_lines(&*rendered, &*plain);
-        let changes: Vec<_> =
-            diff.ops().iter().filter(|change| change.tag() != DiffTag::Equal).collect();
+        let diff = capture_diff_slices(Algorithm::Myers, &wanted, &lines);
+        let changes: Vec<_> = diff.iter().filter(|change| change.tag() != DiffTag::Equal).collect();
         let mut free = vec![false; lines.len()];
         changes.iter().for_each(|change| free[change.new_range()].fill(true));
 

@@ -72,6 +72,56 @@ fn records() {
 }
 
 #[test]
+fn jinja() {
+    let pieces =
+        "{{ }} {% %} {# #} - if endif for in endfor else with endwith set = | . ( ) [ ] ~ % ,";
+    for_random_texts(&Vec::from_iter(pieces.split(' ')), laws::jinja);
+}
+
+#[test]
+fn python_patterns() {
+    let pieces = r"@@ ( ) (?: (?= (?<= (?P<n> [ ] ^ $ * + ? {2} | . \1 \b \w -";
+    for_random_texts(&Vec::from_iter(pieces.split(' ')), laws::python_patterns);
+}
+
+#[test]
+fn python_yaml() {
+    let pieces = [": ", "- ", "[", "{", "&x ", "*x", " #", "---", "no", "010", "|", "!!str ", "<<"];
+    for_random_texts(&pieces, laws::python_yaml);
+}
+
+#[test]
+fn yaml_merges() {
+    let pieces =
+        ["@@", "a: 1\n", "b:\n", "  c: 2\n", "  - x\n", "# y\n", "d: [1]\n", "e: |\n  z\n"];
+    for_random_texts(&pieces, laws::yaml_merges);
+}
+
+#[test]
+fn version_ranges() {
+    let pieces = ["@@", "^1.2", "~2", ">=1.4", "<3", " || ", "1.5.0", "*", ".x", " - ", "-beta"];
+    for_random_texts(&pieces, laws::version_ranges);
+}
+
+#[test]
+fn appended_blocks() {
+    let pieces = ["@@", "if a; then\n", "  echo a\n", "fi\n", "#!/bin/sh\n", "export b=1\n"];
+    for_random_texts(&pieces, laws::appended_blocks);
+}
+
+#[test]
+fn masked_secrets() {
+    for_random_texts(&["@@", "KEY=", "$", "$\n", ",", "  ", "# "], laws::masked_secrets);
+}
+
+#[test]
+fn imports() {
+    let pieces =
+        ["import ", "from ", "'./a.js'", "require(", "//", "/*", "*/", "/", "`", "${", "}"];
+    for_random_texts(&pieces, laws::imports);
+}
+
+#[test]
 fn both_spellings_of_a_condition_mean_what_they_say() {
     fn build(random: &mut fastrand::Rng, depth: u8) -> (String, bool) {
         if depth == 0 {
