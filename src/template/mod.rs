@@ -72,6 +72,7 @@ const HOME_END: char = '\0';
 pub struct Templates {
     environment: Environment<'static>,
     locate: Box<Locate>,
+    checks_depth: bool,
 }
 
 /// Turns a home and a path into the file name that its author knows.
@@ -79,9 +80,12 @@ type Locate = dyn Fn(&str, &str) -> String + Send + Sync;
 
 impl Templates {
     /// A template's home is its blueprint's folder. `load` reads one by its home and path.
+    ///
+    /// Checking the depth is a pass of its own, which templates that `lint` has seen can go without.
     pub fn new(
         load: impl Fn(&str, &str) -> Result<Option<String>> + Send + Sync + 'static,
         locate: impl Fn(&str, &str) -> String + Send + Sync + 'static,
+        checks_depth: bool,
     ) -> Self {
         let mut environment = PLAIN.clone();
         environment.set_path_join_callback(|path, parent| match parent.split_once(HOME_END) {
@@ -90,7 +94,9 @@ impl Templates {
         });
         let load = move |home: &str, path: &str| {
             let source = load(home, path)?;
-            source.iter().try_for_each(|source| check_depth(source, || path.to_owned()))?;
+            if let Some(source) = source.as_ref().filter(|_| checks_depth) {
+                check_depth(source, || path.to_owned())?;
+            }
             Ok::<_, Error>(source)
         };
         environment.set_loader(move |name| match name.split_once(HOME_END) {
@@ -98,7 +104,7 @@ impl Templates {
             None if is_partial(name) => load("", name).map_err(python::invalid),
             None => Err(python::invalid(format!("a partial includes only partials, not `{name}`"))),
         });
-        Self { environment, locate: Box::new(locate) }
+        Self { environment, locate: Box::new(locate), checks_depth }
     }
 }
 
@@ -135,7 +141,9 @@ impl Engine<'_> {
             (self.templates.locate)(home, path)
         };
         let name = &format!("{}{HOME_END}{name}", self.home);
-        check_depth(source, || locate(name))?;
+        if self.templates.checks_depth {
+            check_depth(source, || locate(name))?;
+        }
         let explained = |error| explain::in_file(&error, (name, source), &locate, context);
         let template = environment.template_from_named_str(name, source).map_err(explained)?;
         let rendered = template.render_captured(context.clone()).map_err(explained)?;

@@ -103,6 +103,7 @@ impl Folder {
             Templates::new(
                 move |home, path| at(&reader, home).included(path),
                 move |home, path| at(&namer, home).display(path),
+                !matches!(self.store, Store::BuiltIn),
             )
         });
         Engine { templates, home: &self.prefix }

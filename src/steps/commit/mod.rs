@@ -100,8 +100,11 @@ impl Project {
         pending.create()?;
         let new_folders = missing(root, &folders);
         disk::check_confined(root, folders.difference(&new_folders).copied())?;
-        stage::stage(root, pending, changes, &folders, &new_folders)?;
-        pending.begin(&Journal::of(changes, &new_folders))?;
+        let (staged, journal) = rayon::join(
+            || stage::stage(root, pending, changes, &folders, &new_folders),
+            || Journal::of(changes, &new_folders),
+        );
+        staged.and_then(|()| pending.begin(&journal))?;
 
         let deleted = || changes.iter().filter(|change| change.after.is_none());
         for path in deleted().map(|change| change.path.below(root)) {

@@ -143,7 +143,8 @@ fn render_layers<'a>(
         (index < first_failure.load(Ordering::Relaxed))
             .then(|| run(entry, job, tally).inspect_err(failed))
     };
-    let results: Vec<_> = jobs.into_par_iter().enumerate().map(attempt).collect();
+    // The slow files, such as docs, stand side by side, so any job may go to any thread.
+    let results: Vec<_> = jobs.into_par_iter().with_max_len(1).enumerate().map(attempt).collect();
     let mut files = results.into_iter().flatten();
     let layer = |(&entry, count)| {
         Ok(Layer { entry, files: files.by_ref().take(count).collect::<Result<_>>()? })
