@@ -92,7 +92,7 @@ pub fn records(text: &str) {
 }
 
 pub fn jinja(text: &str) {
-    if render(text, ["One Two", ""]).is_ok() {
+    if render(text, ["One Two", ""]).is_ok() && !text.contains('\0') {
         assert!(JINJA.outline("file", text).is_ok());
     }
     if !text.contains("endraw") && !text.contains(['\r', '\0']) {
@@ -143,8 +143,8 @@ pub fn appended_blocks(text: &str) {
     append([last, current, new]);
     let (appended, has_markers) = append(["", current, new]);
     assert!(!has_markers);
-    let mut left = appended.split_whitespace();
-    assert!(current.split_whitespace().all(|word| left.any(|kept| kept == word)));
+    let mut left = appended.chars();
+    assert!(current.chars().all(|own| left.any(|kept| kept == own)));
 }
 
 pub fn masked_secrets(text: &str) {

@@ -93,7 +93,7 @@ fn python_yaml() {
 #[test]
 fn yaml_merges() {
     let pieces =
-        ["@@", "a: 1\n", "b:\n", "  c: 2\n", "  - x\n", "# y\n", "d: [1]\n", "e: |\n  z\n"];
+        ["@@", "a: 1\n", "b:\n", "  c: 2\n", "  - x\n", "# y\n", "d: [1]\n", "e: |\n  z\n", "\x0c"];
     for_random_texts(&pieces, laws::yaml_merges);
 }
 

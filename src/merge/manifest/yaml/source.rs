@@ -56,6 +56,10 @@ impl Source {
                 .at(Place::at_byte(name, text, at))
                 .help("save it with LF or CRLF line ends"));
         }
+        if let Some(at) = text.find(|c: char| c.is_ascii_control() && !"\t\r\n".contains(c)) {
+            let error = Error::new("YAML allows no control character");
+            return Err(error.at(Place::at_byte(name, text, at)));
+        }
         let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
         let text = format!("{text}{newline}");
         let mut reader = Reader {
@@ -228,7 +232,10 @@ impl<'a> Reader<'a> {
         let length = match style {
             ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => quoted_length(rest),
             _ if is_plain && rest.starts_with(value) => value.len(),
-            _ => self.text[start..self.offset(span.end.index()).max(start + 1)].trim_end().len(),
+            _ => {
+                let end = self.offset(span.end.index()).max(start + 1);
+                self.text[start..self.text.ceil_char_boundary(end)].trim_ascii_end().len()
+            }
         };
         self.cursor = start + length;
         match value {
