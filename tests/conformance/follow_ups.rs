@@ -6,7 +6,10 @@ use crate::scenario::{GOAL, Scenario, done, in_order, next_turn, read, write};
 use crate::support::model::{Protocol, Reply, Role};
 use crate::support::team::{SYNTHESIS, brief, report};
 
-on_each_protocol!(a_follow_up_knows_the_whole_conversation_and_has_its_own_budget);
+on_each_protocol!(
+    a_follow_up_knows_the_whole_conversation_and_has_its_own_budget,
+    a_follow_up_outlives_what_it_followed_and_replays_no_thinking_to_another_model,
+);
 
 const FOLLOW_UP: &str = "And what came of it?";
 
@@ -23,10 +26,11 @@ fn a_follow_up_knows_the_whole_conversation_and_has_its_own_budget(protocol: Pro
     assert!(request.mentions("Alpha.") && request.mentions("It began well."));
 }
 
-#[test]
-fn a_follow_up_outlives_what_it_followed_and_replays_no_thinking_to_another_model() {
+fn a_follow_up_outlives_what_it_followed_and_replays_no_thinking_to_another_model(
+    protocol: Protocol,
+) {
     let replies = [Reply::text("One."), Reply::text("Two."), done()];
-    let scenario = Scenario::agent(Protocol::Anthropic).taking_bare_replies();
+    let scenario = Scenario::agent(protocol).taking_bare_replies();
     let mut stage = scenario.stage(in_order(replies));
     let first = stage.run(GOAL, &[]);
     stage.store().advance_clock(10 * 24 * 3600);

@@ -57,6 +57,10 @@ fn count_input(request: &Request) -> u64 {
         }
     }
     body.as_object_mut().unwrap().retain(|field, _| !field.starts_with("stream"));
+    // Encrypted reasoning is for the server that made it.
+    if let Some(Value::Array(items)) = body.get_mut("input") {
+        items.retain(|item| item["type"] != "reasoning");
+    }
     let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
     let post = agent.post(server_url() + request.protocol.path()).content_type("application/json");
     let reply = post.send(body.to_string()).unwrap().into_body().into_reader();

@@ -46,6 +46,8 @@ fn read_reply(group: &[Value]) -> Result<Message, String> {
     require(!group.iter().all(is_reasoning), "reasoning came without the item that follows it")?;
     let is_typed = |item: &Value| parts_are(item, &["output_text", "refusal"]);
     require(group.iter().all(is_typed), "an assistant's text is `output_text`")?;
+    // OpenAI would take it for a message, but llama.cpp does not.
+    require(group.iter().all(|item| item["type"].is_string()), "cannot determine an item's type")?;
     let has_lost_reasoning =
         !is_reasoning(&group[0]) && group.iter().any(|it| it["id"].is_string());
     require(!has_lost_reasoning, "an item with an id came without its reasoning")?;

@@ -104,9 +104,8 @@ def _encode_message(message: Message) -> list[Json]:
 def _encode_reply(reply: Reply) -> list[Json]:
     items = items_of(reply.raw)
     if not items:
-        items = (
-            [{"role": "assistant", "content": reply.text}] if reply.text.strip() else []
-        )
+        said: Json = {"type": "message", "role": "assistant", "content": reply.text}
+        items = [said] if reply.text.strip() else []
         items += [{"type": "function_call"}] * len(reply.calls)
     calls, encoded = iter(reply.calls), []
     for item in items:

@@ -118,7 +118,7 @@ fn encode_message(message: &Message) -> Vec<Value> {
         Message::Assistant(reply) => {
             let mut items = items_of(&reply.raw).to_vec();
             if items.is_empty() {
-                let said = json!({ "role": "assistant", "content": reply.text });
+                let said = json!({ "type": "message", "role": "assistant", "content": reply.text });
                 items.extend((!reply.text.trim().is_empty()).then_some(said));
                 items.extend(
                     reply

@@ -83,7 +83,7 @@ function encodeMessage(message: Message): JsonObject[] {
     });
     return [...results, ...userTexts(message.texts)];
   }
-  const said = (content: string) => ({ role: "assistant", content });
+  const said = (content: string) => ({ type: "message", role: "assistant", content });
   return withCalls(message, "function_call", said, (call, item) => {
     const input = restoreArguments(item.arguments, call);
     return { call_id: call.wire_id, name: call.name, arguments: input };
