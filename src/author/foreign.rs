@@ -16,7 +16,7 @@ pub fn faults(entry: &Entry, reader: &dyn Reader) -> Vec<Error> {
         Err(error) => return vec![error],
     };
     let read = |mut usage, template| {
-        note(&contents, template, &[], &mut BTreeSet::new(), &mut usage);
+        collect_usage(&contents, template, &[], &mut BTreeSet::new(), &mut usage);
         usage
     };
     let fresh = || Usage::new(entry);
@@ -51,7 +51,7 @@ pub fn faults(entry: &Entry, reader: &dyn Reader) -> Vec<Error> {
 }
 
 /// `bound` holds the names that the templates which include this one have set.
-fn note(
+fn collect_usage(
     contents: &Contents,
     template: &Template,
     bound: &[String],
@@ -71,12 +71,12 @@ fn note(
         }
     };
     let bound: Vec<String> = bound.iter().chain(&contents.yielded).cloned().collect();
-    usage.note(&outline, &bound, place_of);
+    usage.collect_from(&outline, &bound, place_of);
     let bound: Vec<String> = outline.bound.into_iter().chain(bound).collect();
     for include in outline.includes {
         match contents.jinja.included(&include.name) {
             Ok(Some(own)) if seen.insert(include.name.clone()) => {
-                note(
+                collect_usage(
                     contents,
                     &Template { file: own.file, source: own.text, place: None },
                     &bound,

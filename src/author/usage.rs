@@ -76,7 +76,7 @@ impl<'a> Usage<'a> {
     pub fn condition(&mut self, field: &str, when: &str) {
         let place = self.entry.document.place(field);
         match condition::outline(when) {
-            Ok(outline) => self.note(&outline, &[], |_| place.clone()),
+            Ok(outline) => self.collect_from(&outline, &[], |_| place.clone()),
             Err(error) => self.errors.push(error.at(place)),
         }
     }
@@ -96,8 +96,8 @@ impl<'a> Usage<'a> {
         }
     }
 
-    /// Notes what a template reads and compares, and all that it calls in vain.
-    pub fn note(
+    /// Collects what a template reads and compares, and all that it calls in vain.
+    pub fn collect_from(
         &mut self,
         outline: &Outline,
         bound: &[String],
@@ -144,7 +144,7 @@ impl<'a> Usage<'a> {
                 return self.errors.push(error);
             }
         };
-        self.note(&outline, bound, place);
+        self.collect_from(&outline, bound, place);
         for line in &outline.jinja_comments {
             let error = Error::new("`{# #}` is no comment here, and would land in the project");
             let help = "write `{## ##}`; if it is meant as text, put it in `{% raw %}`";

@@ -31,14 +31,14 @@ struct Scope<'a> {
 }
 
 /// What becomes of one variable.
-struct Settled {
+struct Answered {
     value: Value,
     to_record: Option<Value>,
     notice: Option<String>,
 }
 
 impl Declared<'_> {
-    pub fn settle(
+    pub fn add_answer(
         self,
         questions: &Questions,
         interview: &Interview,
@@ -49,7 +49,7 @@ impl Declared<'_> {
         if let Some(earlier) = answers.values.get(name) {
             return scope.check_shared(earlier, interview);
         }
-        let Settled { value, to_record, notice } = scope.settle(interview)?;
+        let Answered { value, to_record, notice } = scope.work_out_answer(interview)?;
         answers.notices.extend(notice);
         answers.recorded.extend(to_record.map(|value| (name.clone(), value)));
         answers.values.insert(name.clone(), value);
@@ -77,7 +77,7 @@ impl Scope<'_> {
         checked.map_err(|error| self.at("name", error))
     }
 
-    fn settle(&self, interview: &Interview) -> Result<Settled> {
+    fn work_out_answer(&self, interview: &Interview) -> Result<Answered> {
         let variable = &self.rendered()?;
         let by_default = match &variable.default {
             Some(default) => value::check(variable, default).map_err(|e| self.at("default", e)),
@@ -113,12 +113,12 @@ impl Scope<'_> {
         let Some(when) = unmet_condition else {
             let value = interview.answer(&question)?;
             let to_record = Some(value.clone()).filter(is_worth_keeping);
-            return Ok(Settled { value, to_record, notice: None });
+            return Ok(Answered { value, to_record, notice: None });
         };
         // An answer is kept for the day on which the condition holds.
         let dormant = interview.known_answer(&question)?.and_then(Result::ok);
         let notice = format!("`{}` has no effect, since `{when}` does not hold", variable.name);
-        Ok(Settled {
+        Ok(Answered {
             to_record: dormant.filter(is_worth_keeping),
             value: by_default.clone().unwrap_or_else(|_| value::empty(variable)),
             notice: interview.given_for(variable).map(|_| notice),

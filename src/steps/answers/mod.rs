@@ -101,7 +101,7 @@ impl Questions<'_> {
             if failed.contains(&&variable.name) {
                 continue;
             }
-            if let Err(error) = one.settle(self, &interview, &mut answers) {
+            if let Err(error) = one.add_answer(self, &interview, &mut answers) {
                 if prompter.is_some() {
                     return Err(error);
                 }

@@ -122,7 +122,7 @@ impl Case<'_> {
                 Ok(Outcome::Leave)
             }
             Found::Nothing => Ok(Outcome::AsRendered),
-            Found::File(current) => self.meet(current, new, verdict),
+            Found::File(current) => self.create_over_users_file(current, new, verdict),
             Found::Folder | Found::Blocked if self.rules.command == Command::Update => {
                 verdict.claim.unapplied = Some(in_the_way(found));
                 let why = "a folder or a file is in the way of it; move that away, then run `groundplan update`";
@@ -167,7 +167,12 @@ impl Case<'_> {
     }
 
     /// The user already has a file where a blueprint now wants one.
-    fn meet(&self, current: &File, new: &File, verdict: &mut Verdict) -> Result<Outcome> {
+    fn create_over_users_file(
+        &self,
+        current: &File,
+        new: &File,
+        verdict: &mut Verdict,
+    ) -> Result<Outcome> {
         verdict.claim.owner = Owner::User;
         let rule = self.policy.on_disk;
         let is_shared = matches!(
