@@ -67,6 +67,13 @@ fn what_is_not_supported_is_refused_with_its_file_line_and_name() {
 }
 
 #[test]
+fn a_width_that_would_fill_the_memory_is_refused() {
+    for template in ["{{ '%  2000000000000s' % 1 }}", "{{ '{:}<2000000000000}'.format(1) }}"] {
+        copier("", &[("out.jinja", template)]).refuses(NEW, &["out.jinja:1", "limit"]);
+    }
+}
+
+#[test]
 fn nothing_outside_the_source_is_read_and_nothing_outside_the_project_written() {
     let cases = [
         ("", ("a.jinja", "{% include '../private' %}"), "private"),

@@ -8,12 +8,18 @@ use regex_lite::Regex;
 
 use super::{Result, afford, arguments, print, unsupported};
 
-static PERCENT_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"%%|(?<start>%(?<name>)[-+ #\d.]*)(?:(?<repr>r)|[a-zA-Z])").expect("it is valid")
-});
-static BRACE_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{|(?<start>\{(?<name>\w*))(?<repr>!r)?(?<end>[:}])").expect("it is valid")
-});
+static PERCENT_SPEC: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"%%|%(?:\([^)]*\))?(?<spec>[-+ #\d.]*)"));
+static BRACE_SPEC: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\{\{|\{[^}:]*:(?<spec>(?:.[<>^=])?[^}]*)"));
+static PERCENT_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"%%|(?<start>%(?<name>)[-+ #\d.]*)(?:(?<repr>r)|[a-zA-Z])"));
+static BRACE_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\{\{|(?<start>\{(?<name>\w*))(?<repr>!r)?(?<end>[:}])"));
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
 
 /// `text.format(...)` and `text % (...)`.
 pub fn format(state: &State, style: FormatStyle, text: &str, given: &[Value]) -> Result {
@@ -23,11 +29,9 @@ pub fn format(state: &State, style: FormatStyle, text: &str, given: &[Value]) ->
     let texts = values.map(print::text).collect::<Result<Vec<_>>>()?;
     let longest = texts.iter().map(String::len).max().unwrap_or(0);
     afford(state, longest * text.matches(['%', '{']).count())?;
-    let opening = if matches!(style, FormatStyle::Printf) { '%' } else { ':' };
-    let specs = text.split(opening).skip(1).filter_map(|rest| rest.split(['}', 's']).next());
-    let numbers = specs
-        .flat_map(|spec| spec.split(' ').take(2))
-        .flat_map(|spec| spec.split(|c: char| !c.is_ascii_digit()));
+    let specs = if matches!(style, FormatStyle::Printf) { &PERCENT_SPEC } else { &BRACE_SPEC };
+    let specs = specs.captures_iter(text).filter_map(|field| field.name("spec"));
+    let numbers = specs.flat_map(|spec| spec.as_str().split(|c: char| !c.is_ascii_digit()));
     let widths: Vec<usize> = numbers.filter_map(|number| number.parse().ok()).collect();
     widths.iter().try_for_each(|width| afford(state, *width))?;
     // minijinja pads by bytes, and Python by characters.
