@@ -1,6 +1,6 @@
 //! Times the generator beside `cp -r` and other scaffolders, and each command on large inputs.
 //!
-//!     cargo bench --bench generator [-- fleet|moves|peers|team|wide...]
+//!     cargo bench --bench generator [-- copy|fleet|moves|peers|team|wide...]
 //!
 //! `fleet` and `peers` need `uv`, and on its first run `peers` compiles kickstart and cargo-generate.
 
@@ -18,7 +18,8 @@ use std::process::ExitCode;
 use common::{medians, table};
 use measure::Bench;
 
-const SECTIONS: [(&str, fn()); 5] = [
+const SECTIONS: [(&str, fn()); 6] = [
+    ("copy", peers::run_with_copy),
     ("fleet", fleet::run),
     ("moves", moves::run),
     ("peers", peers::run),
@@ -35,7 +36,8 @@ fn main() -> ExitCode {
     if let Some(unknown) =
         wanted.iter().find(|word| !SECTIONS.iter().any(|(name, _)| name == *word))
     {
-        eprintln!("There is no section `{unknown}`. Choose from: fleet, moves, peers, team, wide");
+        let names = SECTIONS.map(|(name, _)| name).join(", ");
+        eprintln!("There is no section `{unknown}`. Choose from: {names}");
         return ExitCode::from(2);
     }
     for (name, section) in SECTIONS {

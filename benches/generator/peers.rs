@@ -35,9 +35,16 @@ const UPDATE: [(&str, &str, &str); 3] = [
 pub fn run() {
     install();
     for (files, rounds) in [(60, 11), (5000, 3)] {
-        new(files, rounds);
+        new(&NEW, files, rounds);
     }
     update(60, 5);
+}
+
+/// Beside `cp -r` alone, which is quick enough for many rounds.
+pub fn run_with_copy() {
+    for (files, rounds) in [(60, 201), (5000, 21)] {
+        new(&NEW[..2], files, rounds);
+    }
 }
 
 fn install() {
@@ -82,13 +89,13 @@ fn write_all(bench: &Bench, files: usize, version: u32) {
     bench.write("copier/.copier-answers.yml", "{{ _copier_answers | to_nice_yaml }}");
 }
 
-fn new(files: usize, rounds: usize) {
+fn new(tools: &[(&str, &str)], files: usize, rounds: usize) {
     let bench = Bench::new();
     write_all(&bench, files, 1);
     bench.shell(&format!("{}; rm -r out/.groundplan; mv out expected", NEW[0].1));
     let expected = bench.files("expected");
     assert_eq!(expected.len(), files);
-    let figures = medians(&NEW, rounds, |(name, line)| {
+    let figures = medians(tools, rounds, |(name, line)| {
         bench.shell("rm -rf out");
         let figures = bench.time(line);
         assert!(bench.files("out") == expected, "{name} made something else");
