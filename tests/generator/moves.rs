@@ -301,3 +301,39 @@ fn an_edited_file_may_move_into_a_folder_of_its_own_name_and_back() {
         assert!(sandbox.read(&format!("app/{new}")).contains("MINE"));
     }
 }
+
+#[test]
+fn a_moved_folder_that_joins_another_does_not_take_that_one_along() {
+    let sandbox = project("", &[("lone/a", &text("b", 10)), ("many/b", "one\n")]);
+    sandbox.ok("-C app move lone mine");
+    sandbox.delete("bp/f/files/lone");
+    sandbox.write("bp/f/files/many/a", text("b", 10));
+    sandbox.ok("-C app update").prints(&["mine/a -> many/a"]);
+    sandbox.write("bp/f/files/many/b", "two\n");
+    sandbox.ok("-C app update");
+    assert_eq!(sandbox.read("app/many/b"), "two\n");
+}
+
+#[test]
+fn a_moved_folder_keeps_its_place_while_it_is_empty() {
+    let sandbox = project("", &[("lone/a", "one\n")]);
+    sandbox.ok("-C app move lone mine");
+    sandbox.delete("bp/f/files/lone");
+    sandbox.ok("-C app update");
+    sandbox.write("bp/f/files/lone/b", "two\n");
+    sandbox.ok("-C app update");
+    assert_eq!(sandbox.read("app/mine/b"), "two\n");
+}
+
+#[test]
+fn a_file_that_the_owner_put_in_a_folder_stays_there_when_the_folder_moves() {
+    let sandbox = project("", &[("lib/a", &text("b", 10))]);
+    sandbox.ok("-C app move old.cfg lib/mine.cfg");
+    sandbox.delete("bp/f/files/lib");
+    sandbox.write("bp/f/files/src/a", text("b", 10));
+    sandbox.ok("-C app update").prints(&["lib/a -> src/a"]);
+    sandbox.edit("bp/f/files/old.cfg", "number 9", "THEIRS");
+    sandbox.ok("-C app update");
+    let merged = sandbox.read("app/lib/mine.cfg");
+    assert!(merged.contains("MINE") && merged.contains("THEIRS"), "{merged}");
+}

@@ -4,8 +4,10 @@
 //! project must be the twin with the edits made in it. `GROUNDPLAN_SEQUENCES` sets how many run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::catch_unwind;
 
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use crate::sandbox::Sandbox;
 
@@ -320,7 +322,7 @@ fn an_edited_project_stays_the_clean_one_with_the_edits_made_in_it() {
     let setting =
         |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let first = setting("GROUNDPLAN_SEQUENCE_SEED", 0);
-    for seed in first..first + setting("GROUNDPLAN_SEQUENCES", 30) {
+    let play = |seed: u64| {
         let mut world = World::new(seed);
         for _ in 0..world.random.u8(2..6) {
             (0..2).for_each(|_| world.edit_something());
@@ -328,5 +330,8 @@ fn an_edited_project_stays_the_clean_one_with_the_edits_made_in_it() {
             world.check();
         }
         world.check_twin();
-    }
+    };
+    let seeds = (first..first + setting("GROUNDPLAN_SEQUENCES", 30)).into_par_iter();
+    let failed: Vec<u64> = seeds.filter(|seed| catch_unwind(|| play(*seed)).is_err()).collect();
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::Rendered;
+use super::last::Changed;
 use super::pairing::{Pairs, follow_folders, moved_folders};
 use crate::formats::record::Places;
 use crate::formats::tree::TreePath;
@@ -24,17 +25,31 @@ const CACHES: [&str; 8] = [
 ];
 
 /// The owner's moves, for the paths of the new render.
-pub fn carry_places(places: &Places, pairs: &Pairs, render: &Rendered) -> Result<Places> {
+pub fn carry_places(
+    places: &Places,
+    changed: &Changed,
+    pairs: &Pairs,
+    render: &Rendered,
+) -> Result<Places> {
     if places.is_empty() {
         return Ok(Places::default());
     }
     let (tree, folders) = (&render.files.tree, moved_folders(&pairs.files, render));
+    // The owner never moved these, so a folder that holds one takes over no other folder's place.
+    let arrivals: HashSet<&TreePath> = pairs.files.values().collect();
+    let is_staying = |path: &&TreePath| {
+        !arrivals.contains(path) && changed.get(*path).is_none_or(Option::is_some)
+    };
+    let occupied = disk::folders_of(tree.keys().filter(is_staying));
+    let is_rendered = |path: &TreePath| tree.contains_key(path) || render.has_folder(path.as_str());
     let carried = places.revised(|from, to| {
         let from = match (pairs.files.get(from), folders.get(from.as_str())) {
             (Some(new), _) => new.clone(),
+            (None, Some(folder)) if occupied.contains(folder) => return None,
             (None, Some(folder)) => TreePath::new(folder).ok()?,
-            _ if tree.contains_key(from) || render.has_folder(from.as_str()) => from.clone(),
-            _ => return None,
+            _ if changed.contains_key(from) && !is_rendered(from) => return None,
+            // Even a folder that is empty for now keeps its place, as another branch may add to it.
+            _ => return Some((from.clone(), to.clone())),
         };
         // A file that was only renamed within its folder goes along with that folder.
         let inside = to.folders().next_back().and_then(|folder| TreePath::new(folder).ok());

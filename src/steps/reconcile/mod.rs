@@ -156,7 +156,7 @@ impl Draft {
         let mut difference = last.compare(root, render, is_in_doubt)?;
         let changed = &std::mem::take(&mut difference.changed);
         let mut pairs = pairing::pair(changed, render, &lineage);
-        record.moved = folders::carry_places(&record.moved, &pairs, render)?;
+        record.moved = folders::carry_places(&record.moved, changed, &pairs, render)?;
         let (new_places, lineage) = (&record.moved, &lineage);
         let survey = Survey { root, changed, render, lineage, rules, old_places, new_places };
 
