@@ -157,7 +157,8 @@ fn paused_runs_hold_no_slot_and_go_on_after_a_restart() {
 #[test]
 fn memory_is_flat() {
     const BATCH: usize = 5;
-    let quarter = size(20, 500);
+    // Node may go 2,000 runs before its first full collection.
+    let quarter = size(20, 1000);
     let (model, data) = (model(|run, _| report(run)), tempdir().unwrap());
     let service = Service::start(&model, data.path(), &[]);
     let resident_kib = || {
